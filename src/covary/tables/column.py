@@ -1,0 +1,64 @@
+"""A column of text on its way to numbers or dates, and how to point at a cell of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from covary.errors import InputError
+
+
+def option(name: str, value: object) -> str:
+    """An option as the command and as Python spell it.
+
+    >>> option("date_order", "dmy")
+    "--date-order dmy (date_order='dmy' in Python)"
+    """
+    flag, keyword = f"--{name.replace('_', '-')}", f"{name}={value!r}"
+    if name in ("category", "missing"):
+        keyword = f"{name.replace('category', 'categories')}={[value]!r}"
+    plain = all(letter.isalnum() or letter in "_-.," for letter in str(value))
+    return f"{flag} {value if plain else repr(value)} ({keyword} in Python)"
+
+
+def mask(flags: pa.Array) -> np.ndarray:
+    """Arrow's booleans as NumPy's, with null as false."""
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    """Which cells match the pattern from end to end, in any letter case."""
+    return mask(pc.match_substring_regex(text, f"(?i)^(?:{pattern})$"))
+
+
+def keep(text: pa.Array, where: np.ndarray) -> pa.Array:
+    """The cells, made null except where told."""
+    return pc.if_else(pa.array(where), text, pa.scalar(None, text.type))
+
+
+@dataclass(frozen=True)
+class Column:
+    """Stripped cells, null where empty."""
+
+    text: pa.Array
+    name: Any
+    index: pd.Index
+
+    @property
+    def filled(self) -> np.ndarray:
+        return mask(self.text.is_valid())
+
+    def cell(self, where: np.ndarray) -> str:
+        """The first of the marked cells."""
+        return self.text[int(where.argmax())].as_py()
+
+    def place(self, where: np.ndarray) -> str:
+        """The first of the marked cells and where it is, for a message."""
+        unit = "line" if self.index.name == "line" else "row"
+        return f"{self.cell(where)[:60]!r} on {unit} {self.index[int(where.argmax())]}"
+
+    def error(self, where: np.ndarray, problem: str) -> InputError:
+        return InputError(f"Column {self.name!r} has {self.place(where)}, {problem}.")

@@ -1,0 +1,45 @@
+"""Rows of text cells, of any length, before it is known which of them are the table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from covary.tables.limits import check_size
+
+ROWS = pa.large_list(pa.large_string())
+
+
+@dataclass(frozen=True)
+class Grid:
+    cells: pa.Array  # stripped, row after row
+    widths: np.ndarray
+    lines: np.ndarray  # where each row starts in the file, from 1
+    separator: str | None  # None for a sheet
+
+    @classmethod
+    def of(cls, rows: pa.Array, lines: np.ndarray, separator: str | None = None) -> "Grid":
+        widths = pc.list_value_length(rows).to_numpy().astype(np.int64)
+        check_size(widths.max(initial=0), "columns")
+        return cls(pc.utf8_trim_whitespace(rows.flatten()), widths, lines, separator)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.widths) - self.widths
+
+    @cached_property
+    def extents(self) -> np.ndarray:
+        """Each row's width without the empty cells at its end."""
+        filled = np.append(-1, np.flatnonzero(pc.binary_length(self.cells).to_numpy()))
+        last = filled[np.searchsorted(filled, self.starts + self.widths) - 1]
+        return np.maximum(last + 1 - self.starts, 0)
+
+    def row(self, row: int) -> list[str]:
+        return self.cells.slice(self.starts[row], self.extents[row]).to_pylist()
+
+    def take(self, rows: np.ndarray, columns: np.ndarray | int) -> pa.Array:
+        """The cells at these places, which broadcast, row after row. Null past a row's end."""
+        beyond = columns >= self.widths[rows]
+        return self.cells.take(pa.array((self.starts[rows] + columns).ravel(), mask=beyond.ravel()))

@@ -1,0 +1,101 @@
+"""Numbers as people write them: decimal commas, thousands marks, signs and units."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from covary.tables.column import Column, keep, mask, matches, option
+
+GAPS = " '’\u00a0\u2009\u202f"  # thousands marks that can mean nothing else
+SYMBOLS = "$€£¥₹%"
+UNIT = r"[\pL°‰][\pL°/²³^0-9]{0,5}"
+
+
+def _number(decimal: str, thousands: str) -> str:
+    # The groups of two are India's.
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}{GAPS}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
+    if thousands != ",":
+        grouped = grouped.rpartition("|")[0]
+    digits = rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return rf"[-+]?(?:(?:{digits})(?:e[-+]?\d+)?|inf|infinity)"
+
+
+NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
+ANY_NUMBER = "|".join(NUMBER.values())
+EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+SIGNS = [("^[−–]", "-"), (r"^\((.+)\)$", r"-\1"), (r"^([\d.,]+)-$", r"-\1")]
+
+
+def marks_in_use(text: pa.Array) -> str:
+    """The decimal marks that some cell proves: "", ".", "," or ".,"."""
+    point, comma = (matches(text, pattern) for pattern in NUMBER.values())
+    return "." * bool((point & ~comma).any()) + "," * bool((comma & ~point).any())
+
+
+def undress(text: pa.Array) -> tuple[pa.Array, str]:
+    """The cells with a leading minus for negatives, and without a unit that they share."""
+    unit = ""
+    cells = text.drop_null()
+    symbols = pc.extract_regex(cells, f"(?P<s>[{SYMBOLS}])").drop_null().field("s").unique()
+    if len(symbols) == 1:
+        text = pc.replace_substring_regex(text, rf"\pZ?[{SYMBOLS}]\pZ?", "")
+    elif len(cells) and not matches(cells[:1], ANY_NUMBER)[0]:
+        found = pc.extract_regex(cells, rf"^[-−+]?[\d.,{GAPS}]*\d\pZ?(?P<u>{UNIT})$")
+        if not found.null_count and len(units := found.field("u").unique()) == 1:
+            unit = units[0].as_py()
+            text = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(text, 0, -len(unit)))
+    for pattern, replacement in SIGNS:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text, unit
+
+
+def looks_numeric(text: pa.Array) -> np.ndarray:
+    """Which cells a person would take for a number, whether or not it can be read."""
+    dressed = rf"[-−–(<>~≤≥{SYMBOLS} ]*(?:{ANY_NUMBER})(?:\pZ?[-){SYMBOLS}]|\pZ{UNIT})?"
+    return matches(text, dressed)
+
+
+def plain_numbers(column: Column, decimal: str | None, marks: str) -> tuple[pa.Array, str]:
+    """The cells as a program writes numbers, null where they are none; and their unit.
+
+    The decimal mark is the one given, else the one that the column proves, else the one that
+    the rest of the file proves (`marks`).
+    """
+    text, unit = undress(column.text)
+    if decimal is None:
+        point, comma = (matches(text, pattern) for pattern in NUMBER.values())
+        decimal = "," if comma.sum() > point.sum() else "."
+        if (point == comma).all() and (unsure := matches(text, EITHER_WAY)).any():
+            if len(marks) == 1:
+                decimal = marks
+            elif marks or mask(pc.match_substring(keep(text, unsure), ",")).any():
+                raise column.error(
+                    unsure,
+                    "where the mark could set off decimals or thousands. To name the decimal "
+                    f"mark, pass {option('decimal', ',')} or {option('decimal', '.')}",
+                )
+    text = keep(text, matches(text, NUMBER[decimal]))
+    thousands = ",."[decimal == ","]
+    text = pc.replace_substring_regex(text, f"[{thousands}{GAPS}]", "")
+    return pc.replace_substring(text, ",", "."), unit
+
+
+def to_floats(text: pa.Array) -> np.ndarray:
+    """Arrow rounds correctly, so a float that was written in full comes back the same."""
+    return text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+
+
+def quick_floats(text: pa.Array, decimal: str | None, marks: str) -> np.ndarray | None:
+    """The numbers, if the cells have no frills and leave no doubt. This skips all patterns."""
+    proved = decimal or marks_in_use(text[:50]) or marks or "."
+    if len(proved) > 1:
+        return None
+    if proved == ",":
+        if mask(pc.match_substring(text, ".")).any():
+            return None
+        text = pc.replace_substring(text, ",", ".")
+    try:
+        to_floats(text[:50])  # a failing cast still visits every cell, and slowly
+        return to_floats(text)
+    except pa.ArrowInvalid:
+        return None
