@@ -45,6 +45,7 @@ def convert_column(
     check_conventions(decimal, date_order)
     missing = [missing] if isinstance(missing, str | int | float) else missing
     missing = [cell_text(marker) or "" for marker in missing]
+    values: np.ndarray | pd.api.extensions.ExtensionArray
     if kind in (None, "number") and series.dtype.kind in "iuf":
         values = _without(series.to_numpy(np.float64, na_value=np.nan), missing)
     elif kind in (None, "date") and series.dtype.kind == "M":
@@ -71,8 +72,9 @@ def echo_column(series: pd.Series, decimal: str | None, marks: str) -> pa.Array:
     if marked_cells.any():
         column = _values(Column(text, series.name, series.index), ~_stored(series))
         with suppress(InputError):
-            plain, _ = numerals.plain_numbers(column, decimal, marks)
-            if plain.null_count == column.text.null_count:
+            plain, unit = numerals.plain_numbers(column, decimal, marks)
+            bare = not unit and not matches(text, f".*[{numerals.SYMBOLS}].*").any()
+            if bare and plain.null_count == column.text.null_count:
                 return pc.coalesce(plain, text)
     return text
 
@@ -91,7 +93,7 @@ def cell_text(cell: object) -> str | None:
     if isinstance(cell, str):
         return cell
     if isinstance(cell, float | np.floating):
-        return None if np.isnan(cell) else str(cell).removesuffix(".0")
+        return None if cell != cell else str(cell).removesuffix(".0")
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return None
     if isinstance(cell, datetime.datetime):
@@ -104,7 +106,9 @@ def to_text(series: pd.Series) -> pa.Array:
     if isinstance(series.dtype, pd.StringDtype):
         text = pa.array(series.array, pa.large_string())
     else:
-        text = pa.array([cell_text(cell) for cell in series.array], pa.large_string())
+        # As a Python float, a float32 0.1 would print with noise in its last digits.
+        cells = series.array if series.dtype == np.float32 else series.tolist()
+        text = pa.array([cell_text(cell) for cell in cells], pa.large_string())
     if isinstance(text, pa.ChunkedArray):
         text = text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
     return pc.utf8_trim_whitespace(text)
@@ -115,7 +119,11 @@ def text_array(text: pa.Array) -> pd.api.extensions.ExtensionArray:
 
 
 def is_value(text: pa.Array) -> np.ndarray:
-    return numerals.looks_numeric(text) | dates.looks_like_date(text)
+    value = matches(text, r"[-+]?\d+[.,]?\d*")  # the full patterns are slow to compile
+    if (rest := ~value & matches(text, r".*\d.*|[-+]?inf(?:inity)?")).any():
+        unsure = text.filter(rest)
+        value[rest] = numerals.looks_numeric(unsure) | dates.looks_like_date(unsure)
+    return value
 
 
 def is_empty(text: pa.Array) -> np.ndarray:
@@ -129,12 +137,18 @@ def _guess(text: pa.Array) -> Kind:
         cells = cells.take(np.random.default_rng(0).integers(len(cells), size=SAMPLE))
     if numerals.quick_floats(cells, ".", "") is not None:
         return "number"
+    if dates.quick_dates(cells) is not None:
+        return "date"
     cells = cells.filter(~is_empty(cells))
     if not len(cells):  # the sample may have missed the few cells that say something
         cells = text.filter(~is_empty(text))
-    numeric = numerals.looks_numeric(numerals.undress(cells)[0])
-    if 2 * dates.looks_like_date(cells.filter(~numeric)).sum() >= max(len(cells), 1):
+    if not len(cells):
+        return "number"
+    if not matches(cells, r".*\d.*").any():
+        return "text"
+    if 2 * (dates.looks_like_date(cells) & ~matches(cells, r"\d+")).sum() >= len(cells):
         return "date"
+    numeric = numerals.looks_numeric(numerals.undress(cells)[0])
     return "number" if 2 * numeric.sum() >= len(cells) else "text"
 
 
@@ -143,7 +157,7 @@ def _stored(series: pd.Series) -> np.ndarray:
     if series.dtype != object:
         return np.full(len(series), series.dtype.kind in "iuf")
     kinds = (float, int, np.number, Decimal)
-    return np.array([isinstance(c, kinds) and not isinstance(c, bool) for c in series.array], bool)
+    return np.array([isinstance(c, kinds) and not isinstance(c, bool) for c in series.values], bool)
 
 
 def _values(column: Column, where: np.ndarray | bool = True) -> Column:

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from covary.errors import InputError
 
+SPACE = "[ \u00a0\u2009\u202f]"  # spelled out, since Unicode classes are slow to compile
+
 
 def option(name: str, value: object) -> str:
     """An option as the command and as Python spell it.

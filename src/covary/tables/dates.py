@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from covary.tables.column import Column, mask, matches, option
+from covary.tables.column import SPACE, Column, mask, matches, option
 
-ORDERS = ("dmy", "mdy")
+ORDERS = ("dmy", "mdy", "ymd")
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
@@ -19,7 +19,7 @@ _LONG_YEAR = r"(?P<year>[12]\d{3})"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _TIME = (
     r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<part>[.,]\d+)?)?"
-    r"\pZ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?)?"
+    rf"{SPACE}?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?)?"
 )
 SPELLINGS = [
     _WEEKDAY + date + _TIME
@@ -70,18 +70,17 @@ def to_dates(column: Column, order: str | None) -> np.ndarray:
             for name, reading in readings.items():
                 reading[left[hit]] = _assemble(parts, name)
             left, dotted = left[~hit], dotted or "dot" in parts
-    dmy, mdy = (readings[name][codes] for name in ORDERS)
     if order:
-        return dmy if order == "dmy" else mdy
-    lead = np.isnat(mdy).sum() - np.isnat(dmy).sum()
-    differ = (dmy != mdy) & ~np.isnat(dmy)
-    if lead == 0 and differ.any() and not dotted:  # 01.02.2024 is day-first wherever it is used
-        raise column.error(
-            differ,
-            "which could be day-first or month-first. "
-            f"Pass {option('date_order', 'dmy')} or {option('date_order', 'mdy')}",
-        )
-    return dmy if lead >= 0 else mdy
+        return readings[order][codes]
+    # 01.02.2024 is day-first wherever it is used, and a short year leads only in 24-01-31.
+    orders = ORDERS if matches(text, r"\d\d-\d\d-\d\d(?:\D.*)?").any() else ORDERS[:2]
+    failures = {name: np.isnat(readings[name][codes]).sum() for name in orders}
+    best = [name for name in orders if failures[name] == min(failures.values())]
+    first, last = readings[best[0]][codes], readings[best[-1]][codes]
+    if (differ := (first != last) & ~np.isnat(first)).any() and not dotted:
+        ways = " or ".join(option("date_order", name) for name in best)
+        raise column.error(differ, f"where the order of day and month is unclear. Pass {ways}")
+    return first
 
 
 def _assemble(parts: dict[str, pa.Array], order: str) -> np.ndarray:
@@ -97,14 +96,14 @@ def _assemble(parts: dict[str, pa.Array], order: str) -> np.ndarray:
         return mask(pc.equal(parts[name], value))
 
     year, month, day = number("year"), number("month"), number("day", 1)
-    short = mask(pc.equal(pc.utf8_length(parts["year"]), 2))
-    year = year + short * np.where(year < 69, 2000, 1900)  # as POSIX does
     if "first" in parts:
-        day, month = (number("first"), number("other"))[:: 1 if order == "dmy" else -1]
+        place = dict(zip(order, [number("first"), number("other"), year], strict=True))
+        year, month, day = place["y"], place["m"], place["d"]
     elif "name" in parts:
         month = pc.index_in(parts["name"], pa.array(MONTHS)).to_numpy() + 1
     elif "quarter" in parts:
         month = 3 * number("quarter") - 2
+    year = year + (year < 100) * np.where(year < 69, 2000, 1900)  # as POSIX does
     months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
     days = months + (day - 1).astype("timedelta64[D]")
 

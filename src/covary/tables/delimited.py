@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from covary.errors import InputError
-from covary.tables import dates, numerals
+from covary.tables import dates
 from covary.tables.column import mask, matches, option
 from covary.tables.grid import ROWS, Grid
 from covary.tables.limits import check_size
@@ -72,41 +72,47 @@ def _find_separator(lines: pa.Array) -> str:
         lines = pa.concat_arrays([lines[:300], lines[-100:]])
     lines = lines.filter(~matches(lines, r"\s*|#(?:\s.*)?"))
     # Neither a quoted cell nor the space in a lone date and time is evidence.
-    lines = pc.replace_substring_regex(lines, '"[^"]*"', "0")
+    lines = pc.replace_substring_regex(lines, '"[^"]*"', "q")
     lines = pc.if_else(pa.array(dates.looks_like_date(lines)), "0", lines)
+    prose = not matches(lines, r".*\d.*").any()
 
     def regularity(separator: str) -> int:
         """How many lines split as the line before does, into the usual number of cells."""
         counts = pc.count_substring(*_with_one_mark(lines, separator)).to_pylist()
         usual = Counter(filter(None, counts)).most_common(1)
-        if not usual or (separator in ALIGNED and 2 * usual[0][1] <= len(counts)):
+        if not usual:
             return 0
-        return 1 + sum(a == b == usual[0][0] for a, b in pairwise(counts))
+        # Spaces also occur within the cells of a single column of text.
+        count, times = usual[0]
+        if separator in ALIGNED and (2 * times <= len(counts) or (prose and counts[0] != count)):
+            return 0
+        return 1 + sum(a == b == count for a, b in pairwise(counts))
 
     scores = {separator: regularity(separator) for separator in [*SEPARATORS, *ALIGNED]}
     best, aligned = max(SEPARATORS, key=scores.__getitem__), max(ALIGNED, key=scores.__getitem__)
-    number = f"(?:{numerals.ANY_NUMBER})".replace(numerals.GAPS, "")
-    only_numbers = 2 * matches(lines, rf"\s*{number}(?: +{number})+\s*").sum() > len(lines)
-    if (best == "," and only_numbers) or 2 * scores[best] < scores[aligned]:
+    if best == "," and not matches(lines, r"(?:.*\D)?,.*|.*,(?:\D.*)?").any():
+        # Each comma stands between digits, so all of them may be decimal marks.
+        only_numbers = matches(lines, r" *[-+]?\d+(?:,\d+)?(?: +[-+]?\d+(?:,\d+)?)+ *").all()
+        if only_numbers or scores[best] < scores[aligned]:
+            return aligned
+    if 2 * scores[best] < scores[aligned]:
         return aligned
     return best if scores[best] else ","
 
 
 def _records(lines: pa.Array, mark: str, starts: list[int]) -> Iterator[list[str]]:
     """The rows of a text with quotes. The line that each starts on is added to `starts`."""
-    # A quote in a comment opens nothing.
-    comments = pa.array(matches(lines, r'#\s[^"]*(?:"[^"]*"[^"]*)*"[^"]*'))
-    comments = pc.and_(
-        comments, pc.cumulative_min(pa.array(matches(lines, "#.*|") * 1)).cast("bool")
-    )
-    lines = pc.if_else(comments, "#", lines)
+    # A quote in the comments at the top opens nothing.
+    top = np.logical_and.accumulate(matches(lines, "#.*|"))
+    unpaired = pc.count_substring(lines, '"').to_numpy() % 2 == 1
+    lines = pc.if_else(pa.array(top & unpaired), "#", lines)
     each = (
         f"{line}\n" for at in range(0, len(lines), 500) for line in lines[at : at + 500].tolist()
     )
     reader, line = csv.reader(each, delimiter=mark, skipinitialspace=True), 1
     try:
         for record in reader:
-            if reader.line_num > line or line == len(lines):
+            if reader.line_num > line or (record and record[-1].endswith("\n")):
                 _check_quotes(lines[line - 1 : reader.line_num].to_pylist(), mark, len(record))
             starts.append(line)
             yield record

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from covary.tables.column import mask
 from covary.tables.limits import check_size
 
 ROWS = pa.large_list(pa.large_string())
@@ -32,9 +33,12 @@ class Grid:
     @cached_property
     def extents(self) -> np.ndarray:
         """Each row's width without the empty cells at its end."""
-        filled = np.append(-1, np.flatnonzero(pc.binary_length(self.cells).to_numpy()))
-        last = filled[np.searchsorted(filled, self.starts + self.widths) - 1]
-        return np.maximum(last + 1 - self.starts, 0)
+        extents, rows = self.widths.copy(), np.flatnonzero(self.widths)
+        while len(rows):
+            rows = rows[mask(pc.equal(self.take(rows, extents[rows] - 1), ""))]
+            extents[rows] -= 1
+            rows = rows[extents[rows] > 0]
+        return extents
 
     def row(self, row: int) -> list[str]:
         return self.cells.slice(self.starts[row], self.extents[row]).to_pylist()

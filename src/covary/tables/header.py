@@ -59,7 +59,7 @@ def find_layout(grid: Grid, header: int | None) -> Layout:
         top = _find_header(grid, rows[:HEAD], width, commented)
     names = [] if top is None else _names(grid, top, width)
     if top is None:
-        rows = rows[np.argmax(_fits(grid, rows, width)) :]
+        rows = _without_title(grid, rows, width)
     else:
         rows = _without_units(grid, rows[rows > top], width)
     rows = _without_footer(grid, rows, width)
@@ -99,10 +99,14 @@ def _without_comments(
     marked = rows[hashed]
     prose = matches(first.filter(hashed), r"#+(?:\s.*)?|```.*")
     sparse = (grid.extents[marked] == 1) & (width > 1)
-    hashed[hashed] = prose | sparse | ~_fits(grid, marked, width)
+    fits = _fits(grid, marked, width)
+    # Where several cells do start with #, a ragged row among them is an error and no comment.
+    hashed[hashed] = prose | sparse | (~fits & ((fits & ~prose & ~sparse).sum() < 2))
     if hashed.all():
         raise InputError("The file holds nothing but comments.")
     start = int(hashed.argmin())
+    if len(lost := marked[prose & fits & ~sparse & (marked > rows[start])]):
+        warn(f"Line {listing(grid.lines[lost])} is left out as a comment.")
     return rows[~hashed], rows[start - 1] if start else None, width
 
 
@@ -130,18 +134,19 @@ def _find_header(grid: Grid, rows: np.ndarray, width: int, commented: int | None
     data = fits & (values > 0) & (values >= words)
     detail = sample.word[:, 0] & (filled <= 2)  # "Exported,2024-01-05" may stand above the header
     end = int(np.append(data & ~detail, True).argmax())
-    gap = np.append(False, np.diff(rows) > 1) & (2 * np.arange(len(rows)) <= len(rows))
+    # In two columns, such details look like rows, and only a blank line sets them apart.
+    gap = np.append(False, np.diff(rows) > 1)
+    gap &= (width == 2) & (2 * gap.sum() < len(rows)) & (2 * np.arange(len(rows)) <= len(rows))
     fresh = np.append(True, ~data[:-1] | (filled[1:] > filled[:-1])) | gap
     # A lone cell is a title, unless it is the only name that the table needs.
     broad = (filled > 1) | (width == 1) | (~sample.filled[:, 0] & (filled >= width - 1))
     candidates = np.flatnonzero((~data & (words > 0) & fresh & broad)[:end])
     if len(candidates):
         # Group names above the header and units below it repeat themselves or leave gaps.
-        distinct = [len(set(grid.row(row)[:width]) - {""}) for row in rows[candidates]]
-        _, _, best = max(
-            (count, at if gap[at] else -at, at)
-            for count, at in zip(distinct, candidates, strict=True)
-        )
+        def merit(at: int) -> tuple[int, int, int]:
+            return len(set(grid.row(rows[at])[:width]) - {""}), -values[at], at if gap[at] else -at
+
+        best = max(candidates.tolist(), key=merit)
         if (skipped := (data & (filled >= filled[best]))[:best]).any():
             warn(
                 f"Line {grid.lines[rows[best]]} is taken as the header, which leaves out line "
@@ -173,13 +178,28 @@ def _numeric_header(
             f"Line {line} ({listing(cells, 5)}) could be the header or the first row of data. "
             f"Pass {option('header', line)}, or {option('header', 0)} if there is no header."
         )
-    if first and len(value) == 2 and grid.separator == "," and rows[first - 1] == row - 1:
+    one_number = grid.separator == "," and re.fullmatch(r"[-+]?[\d.]+,\d+", ",".join(cells))
+    if one_number and first and grid.widths[rows[first - 1]] == 1:
         raise InputError(
             f"Line {line} has two cells, {listing(cells)}, under one name. If that is one number "
             f"with a comma, pass {option('separator', ';')}. If the line above is a title, pass "
             f"{option('header', 0)}."
         )
     return None
+
+
+def _without_title(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
+    """The rows of a table that has no header, from the first that is no title."""
+    head = rows[:HEAD]
+    sample = Sample.of(grid, head, width)
+    lone = (sample.filled.sum(axis=1) == 1) & sample.measured[0] & (width > 1)
+    start = int(np.argmin(sample.word[:, 0] & (lone | ~_fits(grid, head, width))))
+    if start:
+        warn(
+            f"The lines before line {grid.lines[rows[start]]} ({listing(grid.row(rows[0]), 3)}) "
+            "are left out as a title, and the columns are numbered."
+        )
+    return rows[start:]
 
 
 def _without_units(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
@@ -238,9 +258,11 @@ def _check_widths(
         width = width if held < width and regular and chosen else max(len(names), min(held, width))
     if (wrong := ~_fits(grid, rows, width)).any():
         row = rows[wrong.argmax()]
+        count = grid.widths[row]
         raise InputError(
-            f"Line {grid.lines[row]} has {grid.widths[row]} cells ({listing(grid.row(row))}) where "
-            f"the table has {width}. Each row needs all its cells, with quotes around any that "
-            f"holds the separator. If that is not {grid.separator!r}, pass --separator "
+            f"Line {grid.lines[row]} has {count} cell{'s' * int(count > 1)} "
+            f"({listing(grid.row(row))}) where the table has {width}. Each row needs all its "
+            "cells, with quotes around any that holds the separator. If that is not "
+            f"{grid.separator!r}, pass --separator "
             "(separator= in Python); if the table starts further down, --header (header=)."
         )

@@ -4,26 +4,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from covary.tables.column import Column, keep, mask, matches, option
+from covary.tables.column import SPACE, Column, keep, mask, matches, option
 
 GAPS = " '’\u00a0\u2009\u202f"  # thousands marks that can mean nothing else
 SYMBOLS = "$€£¥₹%"
-UNIT = r"[\pL°‰][\pL°/²³^0-9]{0,5}"
+UNIT = r"[a-zA-ZµμΩÅ°‰][a-zA-Z°/²³^23]{0,5}"
 
 
-def _number(decimal: str, thousands: str) -> str:
-    # The groups of two are India's.
-    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}{GAPS}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
-    if thousands != ",":
-        grouped = grouped.rpartition("|")[0]
-    digits = rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+def _number(decimal: str, thousands: str, *more: str) -> str:
+    whole = "|".join([r"\d+", rf"[1-9]\d{{0,2}}(?:[{thousands}{GAPS}]\d{{3}})+", *more])
+    digits = rf"(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+"
     return rf"[-+]?(?:(?:{digits})(?:e[-+]?\d+)?|inf|infinity)"
 
 
-NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
+LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{3}"
+NUMBER = {".": _number(".", ",", LAKHS), ",": _number(",", ".")}
 ANY_NUMBER = "|".join(NUMBER.values())
 EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-SIGNS = [("^[−–]", "-"), (r"^\((.+)\)$", r"-\1"), (r"^([\d.,]+)-$", r"-\1")]
+SIGNS = [("[−–]", "-"), (r"^\((.+)\)$", r"-\1"), (r"^([\d.,]+)-$", r"-\1")]
 
 
 def marks_in_use(text: pa.Array) -> str:
@@ -38,9 +36,9 @@ def undress(text: pa.Array) -> tuple[pa.Array, str]:
     cells = text.drop_null()
     symbols = pc.extract_regex(cells, f"(?P<s>[{SYMBOLS}])").drop_null().field("s").unique()
     if len(symbols) == 1:
-        text = pc.replace_substring_regex(text, rf"\pZ?[{SYMBOLS}]\pZ?", "")
+        text = pc.replace_substring_regex(text, rf"{SPACE}?[{SYMBOLS}]{SPACE}?", "")
     elif len(cells) and not matches(cells[:1], ANY_NUMBER)[0]:
-        found = pc.extract_regex(cells, rf"^[-−+]?[\d.,{GAPS}]*\d\pZ?(?P<u>{UNIT})$")
+        found = pc.extract_regex(cells, rf"^[-−+]?[\d.,{GAPS}]*\d{SPACE}?(?P<u>{UNIT})$")
         if not found.null_count and len(units := found.field("u").unique()) == 1:
             unit = units[0].as_py()
             text = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(text, 0, -len(unit)))
@@ -51,7 +49,7 @@ def undress(text: pa.Array) -> tuple[pa.Array, str]:
 
 def looks_numeric(text: pa.Array) -> np.ndarray:
     """Which cells a person would take for a number, whether or not it can be read."""
-    dressed = rf"[-−–(<>~≤≥{SYMBOLS} ]*(?:{ANY_NUMBER})(?:\pZ?[-){SYMBOLS}]|\pZ{UNIT})?"
+    dressed = rf"[-−–(<>~≤≥{SYMBOLS} ]*(?:{ANY_NUMBER})(?:{SPACE}?[-){SYMBOLS}]|{SPACE}{UNIT})?"
     return matches(text, dressed)
 
 
@@ -88,11 +86,9 @@ def to_floats(text: pa.Array) -> np.ndarray:
 def quick_floats(text: pa.Array, decimal: str | None, marks: str) -> np.ndarray | None:
     """The numbers, if the cells have no frills and leave no doubt. This skips all patterns."""
     proved = decimal or marks_in_use(text[:50]) or marks or "."
-    if len(proved) > 1:
+    if proved != "." and mask(pc.match_substring(text, ".")).any():
         return None
     if proved == ",":
-        if mask(pc.match_substring(text, ".")).any():
-            return None
         text = pc.replace_substring(text, ",", ".")
     try:
         to_floats(text[:50])  # a failing cast still visits every cell, and slowly

@@ -123,7 +123,7 @@ def read_table(
     decimal
         "." or ",".
     date_order
-        "dmy" or "mdy".
+        "dmy", "mdy" or "ymd".
     header
         The line of the header, from 1, or 0 to call the columns column_1, column_2 and so on.
     sheet
