@@ -91,6 +91,7 @@ def test_a_short_year_may_come_first():
         (["1a", "2b", "c", "4"], ["1a", "2b", "c", "4"]),
         (["-", "+", "-"], ["-", "+", "-"]),
         (["None", "None", "None", "Mild"], ["None", "None", "None", "Mild"]),
+        (["a\u00a0b", "e\u0301"], ["a b", "é"]),
         ([True, False], ["True", "False"]),
     ],
 )

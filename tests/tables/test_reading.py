@@ -97,6 +97,7 @@ def test_every_spelling_gives_the_same_table(save, name):
         (CLEAN + "# 2024-03-01,Oslo,7\n", 5),
         (CLEAN + ",,\nSource: a survey,,\nDraft,,\n", 6),
         (CLEAN.replace("\n", "\n,,m\n", 1), 2),
+        (CLEAN.replace("\n", "\n---,----,-----\n", 1), 2),
         (CLEAN.replace("\n", "\nUTC,name,metres\n", 1), 2),
     ],
 )
@@ -261,6 +262,11 @@ def test_stored_numbers_ignore_the_decimal_mark(save):
     assert values(cells.echo()) == {"x": ["1.234", "2.5", "28"]}
 
 
+def test_only_typed_cells_of_a_sheet_prove_its_decimal_mark(save):
+    path = save(workbook(data=[["x", "y", "z"], ["1.500", "2,5", 0.25]]))
+    assert values(read_table(path)) == {"x": [1500], "y": [2.5], "z": [0.25]}
+
+
 def test_labels_are_the_same_in_every_format(save):
     frame = pd.DataFrame({"age": [28.0, None, 3.5], "day": DAYS, "y": [Decimal("1.234")] * 3})
     rows = [list(frame), *zip(*values(frame).values(), strict=True)]
@@ -273,11 +279,11 @@ def test_labels_are_the_same_in_every_format(save):
 
 
 def test_sheets(save):
-    path = save(workbook(blank=[], one=[["x"], [1]], two=[["x"], [2]]))
+    path = save(workbook(notes=[["Read me"]], one=[["x", "y"], [1, 0]], two=[["x", "y"], [2, 0]]))
     with pytest.warns(CovaryWarning, match="--sheet two"):
-        assert values(read_table(path)) == {"x": [1]}
+        assert values(read_table(path)) == {"x": [1], "y": [0]}
     for sheet in ["Two", 3, "3"]:
-        assert values(read_table(path, sheet=sheet)) == {"x": [2]}
+        assert values(read_table(path, sheet=sheet)) == {"x": [2], "y": [0]}
     with pytest.raises(InputError, match="no sheet 'three'"):
         read_table(path, sheet="three")
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from covary.errors import InputError, choices, warn
 from covary.tables import dates, numerals
-from covary.tables.column import Column, keep, mask, matches, option
+from covary.tables.column import SPACE, Column, keep, mask, matches, option
 
 Kind = Literal["number", "date", "text"]
 
@@ -219,6 +219,7 @@ def _labels(text: pa.Array) -> pa.Array:
     labels = coded.dictionary
     if not mask(pc.string_is_ascii(labels)).all():
         labels = pa.array([unicodedata.normalize("NFC", label) for label in labels.to_pylist()])
+        labels = pc.replace_substring_regex(labels, SPACE, " ")
     empty = matches(labels, NEVER_A_LABEL)
     # R writes NA for a missing label, but among codes like EU and APAC it is a place.
     codes = matches(labels, "(?-i:[A-Z]{2,5})") & ~matches(labels, "yes|true|false|male|low")

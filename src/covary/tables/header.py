@@ -203,14 +203,15 @@ def _without_title(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
 
 
 def _without_units(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
-    """The rows after one of units, which has a word above most columns of values."""
+    """The rows after one of units, which has words above the values, or only dashes."""
     if len(rows) < 2:
         return rows
     top, measured = Sample.of(grid, rows[:1], width), Sample.of(grid, rows[1:20], width).measured
     words, cells = top.word[0, measured].sum(), grid.row(rows[0])
     bracketed = all(re.fullmatch(r"[\[(].*[])]|", cell) for cell in cells)
     alone = width > 1 and not top.filled[0, ~measured].any()
-    if top.value.any() or not (words > 1 or (words and (bracketed or alone))):
+    dashes = width > 1 and all(re.fullmatch("[-=:]*", cell) for cell in cells)
+    if top.value.any() or not (dashes or words > 1 or (words and (bracketed or alone))):
         return rows
     warn(f"Line {grid.lines[rows[0]]} ({listing(cells, 5)}) is left out as a row of units.")
     return rows[1:]

@@ -186,12 +186,14 @@ def read_cells(
     }
     index = pd.Index(grid.lines[rows], name="line")
     raw = pd.DataFrame(columns, index=index, dtype=None if stored is None else object)
-    marks = ""
-    if stored is None:
-        marks = marks_in_use(grid.take(rows[:: 1 + len(rows) // 200, None], places))
-        # Semicolons suggest decimal commas, and commas decimal points: then 1.234 needs proof.
-        if (grid.separator, marks) in [(";", ""), (",", ",")]:
-            marks = ".,"
+    sample = rows[:: 1 + len(rows) // 200, None]
+    typed = grid.take(sample, places)
+    if stored is not None:  # a stored number has no decimal mark
+        typed = typed.filter([isinstance(cell, str) for cell in stored[sample, places].flat])
+    marks = marks_in_use(typed)
+    # Semicolons suggest decimal commas, and commas decimal points: then 1.234 needs proof.
+    if (grid.separator, marks) in [(";", ""), (",", ",")]:
+        marks = ".,"
     return Cells(raw, source, decimal, date_order, marks)
 
 

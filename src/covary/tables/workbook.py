@@ -32,6 +32,7 @@ def read_sheet(data: bytes, sheet: str | int | None) -> tuple[Grid, np.ndarray]:
             visible = [s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
             names = [s.name for s in visible] if sheet is None else [_find(sheet, book.sheet_names)]
             filled = [page for page in map(book.get_sheet_by_name, names) if page.height]
+        filled = [page for page in filled if page.width > 1] or filled  # one column is a read-me
         rows = filled[0].to_python(skip_empty_area=False) if filled else [[""]]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
