@@ -1,0 +1,75 @@
+"""A normal on a warped scale, seen in the user's units."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial import hermite_e
+
+from covary.distributions.base import Distribution
+from covary.distributions.empirical import Empirical
+from covary.distributions.normal import Normal
+from covary.numerics import Array
+from covary.numerics.threads import blocks, parallel_map
+from covary.warps import Warp
+
+_NODES, _WEIGHTS = hermite_e.hermegauss(24)
+_WEIGHTS /= _WEIGHTS.sum()
+_ORDER = 12  # of the Hermite series for covariances
+
+
+class Warped(Distribution):
+    """warp.inverse(w), with w normal. Its moments come from Gauss–Hermite quadrature."""
+
+    def __init__(self, base: Normal, warp: Warp) -> None:
+        self.base, self.warp = base, warp
+        self.mean, self.var = np.empty(len(base)), np.empty(len(base))
+
+        def integrate(rows: slice) -> None:
+            values = self._at_nodes(rows)
+            self.mean[rows] = values @ _WEIGHTS
+            self.var[rows] = (values - self.mean[rows, None]) ** 2 @ _WEIGHTS
+
+        parallel_map(integrate, blocks(len(base), 2048))
+
+    @classmethod
+    def of(cls, base: Normal, warp: Warp) -> Distribution:
+        return cls(base, warp) if warp else base
+
+    def _at_nodes(self, rows: slice) -> Array:
+        mean, var = self.base.mean[rows, None], self.base.var[rows, None]
+        return self.warp.inverse(mean + np.sqrt(var) * _NODES)
+
+    @cached_property
+    def _hermite(self) -> Array:
+        """Each row's coefficients in the orthonormal Hermite polynomials, from the first."""
+        norms = np.sqrt([math.factorial(k) for k in range(1, _ORDER + 1)])
+        basis = hermite_e.hermevander(_NODES, _ORDER)[:, 1:] / norms
+        return (self._at_nodes(slice(None)) - self.mean[:, None]) @ (_WEIGHTS[:, None] * basis)
+
+    @property
+    def cov(self) -> Array:
+        # Mehler's formula: Σₖ cₖ cₖᵀ ρᵏ, with ρ the correlation on the warped scale.
+        scale = np.maximum(self.base.std, 1e-100)
+        correlation = np.clip(self.base.cov / scale / scale[:, None], -1, 1)
+        covariance = np.zeros_like(correlation)
+        for coefficients in self._hermite.T[::-1]:
+            covariance += np.outer(coefficients, coefficients)
+            covariance *= correlation
+        np.fill_diagonal(covariance, self.var)
+        return covariance
+
+    def _quantile(self, q: Array) -> Array:
+        return self.warp.inverse(self.base._quantile(q))
+
+    def _cdf(self, y: Array) -> Array:
+        return self.base._cdf(self.warp.forward(y))
+
+    def _log_prob(self, y: Array) -> Array:
+        return self.base._log_prob(self.warp.forward(y)) + self.warp.log_slope(y)
+
+    def _sample(self, count: int, rng: np.random.Generator) -> Array:
+        return self.warp.inverse(self.base._sample(count, rng))
+
+    def _linear(self, A: Array) -> Distribution:
+        return Empirical.of_linear(self, A)

@@ -1,0 +1,1 @@
+"""Learning hyperparameters: their mode, and draws about it."""

@@ -1,0 +1,137 @@
+"""Starts, bounds and priors for θ: the user's where given, and otherwise from the data's scales."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from covary.inference.process import Process, Rows
+from covary.inference.space import Slot, Space
+from covary.kernels.columns import Scales
+from covary.numerics import Array
+from covary.parameters import Guess
+
+Method = Literal["average", "map", "ml", "fixed"]
+
+_REACH = 25.0  # how far θ may go from its start, so that nothing overflows
+
+
+def target_variance(y: Array) -> float:
+    """The scale of a target. A constant one has only its own size to go by."""
+    spread, size = float(np.var(y)), float(np.mean(y * y))
+    return spread if spread > 1e-30 * size else size or 1.0
+
+
+def guesses(process: Process, rows: Rows) -> list[Guess]:
+    """One for each parameter, in the order of `Process.walk`."""
+    data, warps = process.observations(rows), process.warps
+    y = data.Y[:, 0]
+    variance = target_variance(y if np.ptp(y) else y + rows.offset)
+    # With no constant in the mean, the kernel has to explain the level too.
+    signal = variance if rows.H.shape[1] else max(variance, float(np.mean(y * y)))
+    return [
+        *process.kernel.guesses(Scales(data.X, y, signal)),
+        *process.likelihood.guesses(variance),
+        *warps.target.guesses(rows.y),
+        *(
+            g
+            for k, w in zip(warps.positions, warps.inputs, strict=True)
+            for g in w.guesses(rows.X[k])
+        ),
+    ]
+
+
+class Beliefs:
+    """What is thought of θ before the fit."""
+
+    def __init__(self, space: Space, rows: Rows, method: Method) -> None:
+        self.space, self.method = space, method
+        suggested = guesses(space.template, rows)
+        self.guesses = [suggested[slot.order] for slot in space.slots]
+        self.typical = self._theta([guess.typical for guess in self.guesses])
+        given = self._theta([slot.param.value for slot in space.slots], self.typical)
+        self.lower, self.upper = self._bounds(given)
+        self.start = self.clip(given)
+        self.precision = np.zeros((len(space), len(space)))
+        self.centre = self.clip(self.typical)
+        self.stated = [slot for slot in space.slots if slot.param.prior and method != "ml"]
+        for slot, guess in zip(space.slots, self.guesses, strict=True):
+            if method != "ml" and not slot.param.prior:
+                covariance = guess.spread**2 * np.eye(len(slot.entries)) + guess.shared_spread**2
+                self.precision[np.ix_(slot.entries, slot.entries)] = np.linalg.inv(covariance)
+
+    def _theta(self, values: list[Any], default: Array | float = np.nan) -> Array:
+        """θ from one natural value for each slot, with `default` where that is None."""
+        natural = np.full(len(self.space), np.nan)
+        for slot, value in zip(self.space.slots, values, strict=True):
+            if value is not None:
+                shared = len(slot.entries) < np.size(value)
+                natural[slot.entries] = np.sqrt(np.mean(np.square(value))) if shared else value
+        return np.where(np.isnan(natural), default, self.space.unconstrained(natural))
+
+    def _bounds(self, given: Array) -> tuple[Array, Array]:
+        slots = self.space.slots
+        hard_lower = self._theta([slot.param.limits[0] for slot in slots])
+        hard_upper = self._theta(
+            [min(slot.param.limits[1], slot.owner.domains[slot.name].highest) for slot in slots]
+        )
+        start = np.clip(given, hard_lower, hard_upper)
+        lower = self._theta([guess.lowest for guess in self.guesses], self.typical - _REACH)
+        upper = self._theta([guess.highest for guess in self.guesses], self.typical + _REACH)
+        lower = np.where(np.isfinite(hard_lower), hard_lower, np.minimum(lower, start))
+        return lower, np.where(np.isfinite(hard_upper), hard_upper, np.maximum(upper, start))
+
+    def clip(self, theta: Array) -> Array:
+        return np.clip(theta, self.lower, self.upper)
+
+    def rivals(self) -> list[Array]:
+        """Other starts: every pairing of a rival for each named parameter, such as all length
+        scales short with the noise low."""
+        starts = [self.centre]
+        for name in dict.fromkeys(slot.name for slot in self.space.slots):
+            options = [
+                guess.rivals if slot.name == name else ()
+                for slot, guess in zip(self.space.slots, self.guesses, strict=True)
+            ]
+            starts += [
+                self.clip(self._theta([o[i] if i < len(o) else None for o in options], start))
+                for i in range(max(map(len, options)))
+                for start in starts
+            ]
+        return starts
+
+    def finest(self) -> list[Array]:
+        """The start with the shortest length scales and little noise."""
+        choice = {"lengthscale": -1, "noise": 0}
+        values = [
+            guess.rivals[choice[slot.name]] if guess.rivals and slot.name in choice else None
+            for slot, guess in zip(self.space.slots, self.guesses, strict=True)
+        ]
+        return [self.clip(self._theta(values, self.centre))]
+
+    def log_prior(self, theta: Array) -> tuple[float, Array]:
+        """The log density, up to a constant, and its gradient."""
+        gradient = self.precision @ (self.centre - theta)
+        value = 0.5 * float(gradient @ (theta - self.centre))
+        for slot in self.stated:
+            density, slope = self._stated(slot, theta)
+            value += float(density.sum())
+            gradient[slot.entries] += slope
+        return value, gradient
+
+    def _stated(self, slot: Slot, theta: Array) -> tuple[Array, Array]:
+        assert slot.param.prior
+        natural = self.space.natural(theta)[slot.entries]
+        density, slope = slot.param.prior.log_density(natural)
+        if not slot.owner.domains[slot.name].positive:
+            return density, slope
+        if self.method == "map":  # a MAP estimate does not depend on the transform
+            return density, slope * natural
+        return density + theta[slot.entries], slope * natural + 1
+
+    def curvature(self, theta: Array) -> Array:
+        """Minus the log prior's Hessian, where that is positive."""
+        out = self.precision.copy()
+        for slot in self.stated:
+            change = self._stated(slot, theta - 1e-4)[1] - self._stated(slot, theta + 1e-4)[1]
+            out[slot.entries, slot.entries] += np.maximum(change / 2e-4, 0)
+        return out

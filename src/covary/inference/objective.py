@@ -1,0 +1,107 @@
+"""The log posterior of the hyperparameters, and its peaks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from covary import progress
+from covary.inference.beliefs import Beliefs, Method
+from covary.inference.evidence import Evidence
+from covary.inference.process import Process, Rows
+from covary.inference.space import Space
+from covary.numerics import Array
+from covary.numerics.optimise import maximise
+from covary.solvers.base import NotCovariance, Posterior, Solver
+
+ROUGH = 0.5  # nats left to gain, at which a trial fit stops
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The log evidence plus the log prior."""
+
+    evidence: Evidence
+    beliefs: Beliefs
+
+    @classmethod
+    def of(cls, process: Process, rows: Rows, solver: Solver, method: Method) -> "Objective":
+        space = Space(process)
+        return cls(Evidence(space, rows, solver), Beliefs(space, rows, method))
+
+    def using(self, **changes: Any) -> "Objective":
+        """The same beliefs, with other `rows` or another `solver`."""
+        return replace(self, evidence=replace(self.evidence, **changes))
+
+    def value(self, theta: Array) -> float:
+        try:
+            return self.evidence.value(theta) + self.beliefs.log_prior(theta)[0]
+        except NotCovariance:
+            return -np.inf
+
+    def with_gradient(self, theta: Array) -> tuple[float, Array]:
+        try:
+            value, gradient = self.evidence.with_gradient(theta)
+        except NotCovariance:
+            return -np.inf, np.zeros_like(theta)
+        progress.report(
+            f"Learning from {len(self.evidence.rows):,} rows: log evidence {value:,.1f}"
+        )
+        prior, by_prior = self.beliefs.log_prior(theta)
+        return value + prior, gradient + by_prior
+
+    def curvature(self, theta: Array, posterior: Posterior | None = None) -> Array:
+        return self.evidence.information(theta, posterior) + self.beliefs.curvature(theta)
+
+    def climb(
+        self, theta: Array, tolerance: float = ROUGH, curvature: Array | None = None
+    ) -> "Mode":
+        bounds = self.beliefs.lower, self.beliefs.upper
+        theta = self.beliefs.clip(theta)
+        peak = maximise(self.with_gradient, self.curvature, theta, bounds, tolerance, curvature)
+        return Mode(self, peak.x, peak.value, peak.curvature, peak.converged)
+
+    def at(self, theta: Array) -> "Mode":
+        """Stay at θ."""
+        return Mode(self, theta, np.nan, np.eye(len(theta)))
+
+    def highest(self, starts: list[Array], count: int) -> list[Array]:
+        """The best few of these starts."""
+        starts = list({start.tobytes(): self.beliefs.clip(start) for start in starts}.values())
+        if len(starts) <= count:
+            return starts
+        order = np.argsort(-np.array(self.evidence.each(self.value, starts)), kind="stable")
+        return [starts[i] for i in order[:count]]
+
+
+@dataclass(frozen=True)
+class Mode:
+    """Where a climb ended."""
+
+    objective: Objective
+    theta: Array
+    value: float
+    running_curvature: Array  # the optimiser's own estimate, which is free but rough
+    converged: bool = True
+
+    @property
+    def process(self) -> Process:
+        return self.objective.evidence.space.process(self.theta)
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        return self.objective.evidence.posterior(self.theta)
+
+    @cached_property
+    def curvature(self) -> Array:
+        return self.objective.curvature(self.theta, self.posterior)
+
+    def refined(self, tolerance: float) -> "Mode":
+        return self.objective.climb(self.theta, tolerance, self.running_curvature)
+
+    def rivalled_by(self, process: Process) -> tuple[Objective, Array]:
+        """The objective of another structure on the same rows, and θ at that process's values."""
+        evidence, method = self.objective.evidence, self.objective.beliefs.method
+        objective = Objective.of(process, evidence.rows, evidence.solver, method)
+        return objective, objective.evidence.space.theta(process)

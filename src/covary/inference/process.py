@@ -1,0 +1,81 @@
+"""A GP model with all of its hyperparameters, and the rows that it is fitted to."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from covary.kernels import Kernel
+from covary.likelihoods import Gaussian
+from covary.numerics import Array
+from covary.parameters import Parametrised
+from covary.solvers.base import Observations
+from covary.warps import Warp, Warps
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Training rows as numbers, in the user's units."""
+
+    X: Array  # one row an input, one column a point
+    y: Array
+    H: Array  # the basis of the mean's unknown part
+    offset: Array  # the mean's known part
+    known_noise: Array | None = None  # replaces the likelihood's, except where it is NaN
+    gap_noise: Array | None = None  # on the warped scale, for not knowing an empty input
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Any) -> "Rows":
+        columns = {f.name: getattr(self, f.name) for f in fields(self)}
+        X = np.ascontiguousarray(columns.pop("X")[:, rows])
+        return Rows(X, **{name: c if c is None else c[rows] for name, c in columns.items()})
+
+    def joined(self, more: "Rows") -> "Rows":
+        def optional(name: str, default: float) -> Array | None:
+            parts = [(getattr(rows, name), len(rows)) for rows in (self, more)]
+            if all(part is None for part, _ in parts):
+                return None
+            return np.concatenate([np.full(n, default) if p is None else p for p, n in parts])
+
+        return Rows(
+            np.hstack([self.X, more.X]),
+            np.concatenate([self.y, more.y]),
+            np.vstack([self.H, more.H]),
+            np.concatenate([self.offset, more.offset]),
+            optional("known_noise", np.nan),
+            optional("gap_noise", 0.0),
+        )
+
+    def noise(self, learned: float, target: Warp | None = None) -> Array:
+        """The variance of each row, on the scale of this warp."""
+        noise = np.full(len(self), learned)
+        if self.known_noise is not None:
+            known = self.known_noise * (np.exp(2 * target.log_slope(self.y)) if target else 1.0)
+            noise = np.where(np.isnan(known), noise, known)
+        return noise if self.gap_noise is None else noise + self.gap_noise
+
+
+class Process(Parametrised):
+    kernel: Kernel
+    likelihood: Gaussian
+    warps: Warps = Warps()
+
+    @property
+    def parts(self) -> tuple[Parametrised, ...]:
+        return self.kernel, self.likelihood, self.warps
+
+    def with_parts(self, parts: list[Any]) -> Self:
+        return self.changed(kernel=parts[0], likelihood=parts[1], warps=parts[2])
+
+    def observations(self, rows: Rows) -> Observations:
+        """What the solver sees: warped rows, less the known part of the mean."""
+        target = self.warps.target
+        Y = np.empty((len(rows), 1 + rows.H.shape[1]), order="F")
+        Y[:, 0], Y[:, 1:] = target.forward(rows.y) - rows.offset, rows.H
+        return Observations(self.warps.points(rows.X), Y, rows.noise(self.likelihood.noise, target))
+
+    def log_jacobian(self, rows: Rows) -> float:
+        """What turns a density of the warped targets into one of the targets."""
+        return float(self.warps.target.log_slope(rows.y).sum()) if self.warps.target else 0.0

@@ -1,0 +1,74 @@
+"""The unconstrained vector θ of the hyperparameters that are not held."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from covary.inference.process import Process
+from covary.numerics import Array, Indices
+from covary.parameters import Fixed, Param, Parametrised
+
+
+class Slot(NamedTuple):
+    """A parameter that is not held, and where in θ its entries are."""
+
+    owner: Parametrised
+    name: str
+    order: int  # its place in `Process.walk`
+    entries: Indices
+
+    @property
+    def param(self) -> Param:
+        return self.owner.params[self.name]
+
+
+class Space:
+    """Maps θ to a process. Positive values enter θ by their logarithms."""
+
+    def __init__(self, template: Process) -> None:
+        self.template, self.values = template, template.values
+        self.slots: list[Slot] = []
+        free: list[bool] = []
+        positive: list[bool] = []
+        for order, (owner, name) in enumerate(template.walk()):
+            size, held = np.size(getattr(owner, name)), isinstance(owner.params[name], Fixed)
+            free += [not held] * size
+            if not held:
+                self.slots.append(Slot(owner, name, order, len(positive) + np.arange(size)))
+                positive += [owner.domains[name].positive] * size
+        self.free, self.positive = np.flatnonzero(free), np.array(positive, dtype=bool)
+
+    def __len__(self) -> int:
+        return len(self.free)
+
+    def natural(self, theta: Array) -> Array:
+        return np.exp(theta, where=self.positive, out=theta.copy())
+
+    def unconstrained(self, natural: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.where(self.positive, np.log(np.maximum(natural, 0)), natural)
+
+    def process(self, theta: Array) -> Process:
+        values = self.values.copy()
+        values[self.free] = self.natural(theta)
+        return self.template.with_values(values)
+
+    def theta(self, process: Process) -> Array:
+        return self.unconstrained(process.values[self.free])
+
+    def chain(self, theta: Array, by_values: Array) -> Array:
+        """A gradient for `Process.values` as one for θ."""
+        return by_values[self.free] * np.exp(theta * self.positive)
+
+    def names(self) -> Iterator[str]:
+        seen: Counter[str] = Counter()
+        for slot in self.slots:
+            label = f"{type(slot.owner).__name__}.{slot.name}"
+            seen[label] += 1
+            label = label if seen[label] == 1 else label.replace(".", f"#{seen[label]}.")
+            if np.ndim(getattr(slot.owner, slot.name)):
+                yield from (f"{label}[{i}]" for i in range(len(slot.entries)))
+            else:
+                yield label

@@ -1,0 +1,5 @@
+"""How observations scatter about the latent function."""
+
+from covary.likelihoods.gaussian import Gaussian
+
+__all__ = ["Gaussian"]

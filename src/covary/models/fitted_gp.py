@@ -1,0 +1,153 @@
+"""The path from a table's rows to a GP's posterior, and from there to predictions."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from covary.distributions import Distribution, Normal
+from covary.distributions.echo import Echo
+from covary.errors import InputError
+from covary.inference import averaging
+from covary.inference.beliefs import target_variance
+from covary.inference.ensemble import Ensemble, Member, Query
+from covary.inference.process import Rows
+from covary.means import Mean
+from covary.models.base import Labelled
+from covary.models.specification import Specification
+from covary.numerics import Array, Indices
+from covary.selection import gap_noise, recipe
+from covary.tables.copies import Copies, contradictions, has_copies
+from covary.tables.frames import row_names
+from covary.tables.gaps import Filled
+from covary.tables.schema import Schema, Table
+
+_GAP_TURNS = 2
+_COPY_VARIANCE = 1e-10  # as a share of the target's: the least noise that is ever learned
+
+
+@dataclass(frozen=True)
+class FittedGP:
+    specification: Specification
+    mean: Mean
+    rows: Rows  # all of them; the ensemble has each set of copies once
+    copies: Copies | None
+    ensemble: Ensemble
+
+    @classmethod
+    def fit(
+        cls,
+        specification: Specification,
+        schema: Schema,
+        labelled: Labelled,
+        filled: Filled,
+        rng: np.random.Generator,
+    ) -> "FittedGP":
+        X, y, method, solver = filled.X, labelled.y, specification.method, specification.solver
+        specification.check_target(y, labelled.table)
+        mean = specification.fit_mean(X, y, schema)
+        rows = _rows(specification, mean, schema, labelled, X)
+        if len(filled.rows):
+            variance = target_variance(specification.given_warp.forward(y))
+            rows = replace(rows, gap_noise=gap_noise.first_guess(filled, variance))
+        by_default = method == "average" and specification.noise is None and labelled.noise is None
+        copies = Copies.find(X, y) if by_default and has_copies(X, y) else None
+        process = specification.process(_distinct(rows, copies), schema)
+        _check_noise_free(rows, process.likelihood.noise, labelled.table)
+        solver.check(process.kernel, len(rows))
+
+        automatic = specification.is_automatic
+        mode = recipe.learn(process, _distinct(rows, copies), solver, method, automatic, rng)
+        for _ in range(_GAP_TURNS if len(filled.rows) else 0):
+            rows = replace(rows, gap_noise=gap_noise.effect(Member.at(mode), mean, filled)[1])
+            mode = recipe.relearn(mode, _distinct(rows, copies))
+        ensemble = Ensemble(mode.objective.evidence, Member.at(mode), averaging.draw(mode, rng))
+        return cls(specification, mean, rows, copies, ensemble)
+
+    def extended(self, schema: Schema, labelled: Labelled, filled: Filled) -> "FittedGP":
+        mode = self.ensemble.mode
+        self.specification.check_target(labelled.y, labelled.table)
+        more = _rows(self.specification, self.mean, schema, labelled, filled.X)
+        if more.known_noise is None and self._usual_noise is not None:
+            more = replace(more, known_noise=np.full(len(more), self._usual_noise))
+        if len(filled.rows):
+            more = replace(more, gap_noise=gap_noise.effect(mode, self.mean, filled)[1])
+        rows = self.rows.joined(more)
+        _check_noise_free(rows, mode.process.likelihood.noise, labelled.table)
+        copies = self.copies and Copies.find(rows.X, rows.y)
+        # A new row that contradicts a set of copies makes each of them count again.
+        appended = not copies or np.array_equal(copies.original[: len(self.rows)], self.original)
+        ensemble = self.ensemble.on(_distinct(rows, copies), appended)
+        return replace(self, rows=rows, copies=copies, ensemble=ensemble)
+
+    def query(self, schema: Schema, table: Table, filled: Filled) -> Query:
+        H, offset = _prior_mean(self.specification, self.mean, schema, table, filled.X)
+        return Query(filled.X, H, offset)
+
+    def predict(
+        self,
+        schema: Schema,
+        table: Table,
+        filled: Filled,
+        noise: Array | None = None,
+        latent: bool = False,
+        mean_only: bool = False,
+    ) -> Distribution:
+        shift, variance = gap_noise.effect(self.ensemble.mode, self.mean, filled)
+        query = self.query(schema, table, filled)
+        known = self._usual_noise if noise is None else noise
+        query = replace(query, offset=query.offset + shift, gap_noise=variance, known_noise=known)
+        fresh = self.ensemble.predict(query, latent, mean_only)
+        if latent or noise is not None or not (self.copies and self.copies.chance):
+            return fresh
+        targets = self.copies.targets(filled.X)
+        if not (seen := ~np.isnan(targets)).any():
+            return fresh
+        width = np.full(len(seen), _COPY_VARIANCE * target_variance(self.rows.y))
+        copy = Normal.independent_rows(np.where(seen, targets, fresh.mean), width)
+        return Echo(fresh, copy, self.copies.chance * seen)
+
+    @property
+    def _usual_noise(self) -> float | None:
+        """Where every row's noise was known, that of a new row is taken to be their median."""
+        known = self.rows.known_noise
+        return None if known is None or np.isnan(known[0]) else float(np.median(known))
+
+    @property
+    def original(self) -> Indices:
+        """For each row, its place among those that the ensemble has."""
+        return self.copies.original if self.copies else np.arange(len(self.rows))
+
+    def share_out(self, values: Array) -> Array:
+        return self.copies.share_out(values) if self.copies else values
+
+
+def _prior_mean(
+    specification: Specification, mean: Mean, schema: Schema, table: Table, X: Array
+) -> tuple[Array, Array]:
+    """The basis of the mean's unknown part, and the offset."""
+    H = mean.basis(X)
+    if callable(specification.mean):
+        return H, specification.known_mean(schema.ordered(table))
+    return H, H @ mean.coefficients
+
+
+def _rows(
+    specification: Specification, mean: Mean, schema: Schema, labelled: Labelled, X: Array
+) -> Rows:
+    H, offset = _prior_mean(specification, mean, schema, labelled.table, X)
+    return Rows(X, labelled.y, H, offset, labelled.noise)
+
+
+def _distinct(rows: Rows, copies: Copies | None) -> Rows:
+    return rows.take(copies.distinct) if copies else rows
+
+
+def _check_noise_free(rows: Rows, noise: float, table: Table) -> None:
+    """`table` holds the last of the rows."""
+    exact = np.flatnonzero(rows.noise(noise) == 0)
+    if len(wrong := exact[contradictions(rows.X[:, exact], rows.y[exact])]):
+        where = row_names(table, wrong - (len(rows) - len(table)))
+        raise InputError(
+            f"The noise is 0, but an earlier row has the same inputs and another target than "
+            f"{where}. Let the noise be learned, or average the repeats."
+        )

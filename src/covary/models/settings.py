@@ -1,0 +1,45 @@
+"""An estimator's constructor arguments as JSON, and back."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from covary import solvers
+from covary.errors import InputError
+from covary.kernels import Kernel
+from covary.kernels.text import parse
+from covary.parameters import Param
+
+
+def describe(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: _describe(value) for name, value in settings.items()}
+
+
+def _describe(value: Any) -> Any:
+    if isinstance(value, Kernel | Param):
+        return {"text": repr(value)}
+    if isinstance(value, solvers.Solver):
+        return {"solver": value.name, "settings": vars(value)}
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None  # its state has moved on since the fit
+    return {"function": getattr(value, "__name__", "")} if callable(value) else value
+
+
+def restore(stored: dict[str, Any], functions: dict[str, Callable[..., Any]]) -> dict[str, Any]:
+    settings = {}
+    for name, value in stored.items():
+        match value:
+            case {"text": str(text)}:
+                value = parse(text)
+            case {"solver": str(solver), "settings": dict(options)}:
+                value = solvers.CATALOGUE[solver](**options)
+            case {"function": str(function)} if name not in functions:
+                raise InputError(
+                    f"This model's {name} is the Python function {function!r}, which a file does "
+                    f"not hold. Open it with covary.load(path, {name}=the_function)."
+                )
+            case {"function": _}:
+                value = functions[name]
+        settings[name] = value
+    return settings

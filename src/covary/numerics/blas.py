@@ -1,0 +1,100 @@
+"""SciPy's BLAS and LAPACK, in place, on blocks of column-major matrices.
+
+SciPy's Python wrappers would copy each block and hold the GIL, so these call its C entry points.
+Triangular and symmetric matrices live in the lower triangle; the upper is never read.
+"""
+
+import ctypes
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from scipy.linalg import cython_blas, cython_lapack
+
+from covary.numerics import Array
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def _routine(module: Any, name: str) -> Callable[..., None]:
+    capsule = module.__pyx_capi__[name]
+    return ctypes.CFUNCTYPE(None)(_capsule_pointer(capsule, _capsule_name(capsule)))
+
+
+_gemm, _syrk, _trmm, _trsm = (
+    _routine(cython_blas, f"d{n}") for n in ("gemm", "syrk", "trmm", "trsm")
+)
+_potrf, _trtri, _lauum = (_routine(cython_lapack, f"d{n}") for n in ("potrf", "trtri", "lauum"))
+
+
+@lru_cache(4096)
+def _int(value: int) -> Any:
+    return ctypes.byref(ctypes.c_int(value))
+
+
+@lru_cache(16)
+def _float(value: float) -> Any:
+    return ctypes.byref(ctypes.c_double(value))
+
+
+def _matrix(A: Array) -> tuple[Any, Any]:
+    """The address and leading dimension of a block."""
+    rows, columns = A.shape
+    if A.size and (A.dtype.char != "d" or (rows > 1 and A.strides[0] != 8)):
+        raise TypeError("BLAS needs column-major float64 blocks")
+    leading = max(A.strides[1] // 8 if columns > 1 else 1, rows, 1)
+    return ctypes.c_void_p(A.ctypes.data), _int(leading)
+
+
+def _lapack(routine: Callable[..., None], A: Array, *flags: bytes) -> int:
+    info = ctypes.c_int()
+    routine(b"L", *flags, _int(len(A)), *_matrix(A), ctypes.byref(info))
+    return info.value
+
+
+def potrf(A: Array) -> bool:
+    """A becomes its Cholesky factor. False if it is not positive definite."""
+    return _lapack(_potrf, A) == 0
+
+
+def trtri(L: Array) -> None:
+    """L becomes its inverse."""
+    _lapack(_trtri, L, b"N")
+
+
+def lauum(L: Array) -> None:
+    """L becomes LᵀL."""
+    _lapack(_lauum, L)
+
+
+def _triangular(routine: Callable[..., None]) -> Callable[..., None]:
+    def apply(
+        L: Array, B: Array, right: bool = False, transpose: bool = False, scale: float = 1.0
+    ) -> None:
+        flags = (b"R" if right else b"L", b"L", b"T" if transpose else b"N", b"N")
+        routine(*flags, *map(_int, B.shape), _float(scale), *_matrix(L), *_matrix(B))
+
+    return apply
+
+
+trmm = _triangular(_trmm)  # B becomes L B, or B L
+trsm = _triangular(_trsm)  # B becomes L⁻¹ B, or B L⁻¹
+
+
+def syrk(C: Array, A: Array, transpose: bool, scale: float) -> None:
+    """C += scale A Aᵀ, or scale AᵀA."""
+    sizes = _int(len(C)), _int(A.shape[0 if transpose else 1])
+    flag = b"T" if transpose else b"N"
+    _syrk(b"L", flag, *sizes, _float(scale), *_matrix(A), _float(1.0), *_matrix(C))
+
+
+def gemm(C: Array, A: Array, B: Array, transpose: bool, scale: float) -> None:
+    """C += scale A Bᵀ, or scale AᵀB."""
+    sizes = *map(_int, C.shape), _int(A.shape[0 if transpose else 1])
+    flags = (b"T", b"N") if transpose else (b"N", b"T")
+    _gemm(*flags, *sizes, _float(scale), *_matrix(A), *_matrix(B), _float(1.0), *_matrix(C))

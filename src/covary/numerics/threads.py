@@ -1,0 +1,130 @@
+"""One pool of threads for everything.
+
+NumPy and SciPy each bring a threaded BLAS whose idle workers spin, and slow any other pool.
+So inside `own_threads` every BLAS is serial, and covary shares out the work itself. It uses as
+many threads as the BLAS was allowed, which honours OMP_NUM_THREADS, threadpoolctl and joblib.
+"""
+
+import contextvars
+import itertools
+import operator
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ContextDecorator
+from functools import cache, reduce
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads the BLAS that threadpoolctl must find)
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_PARTIAL_SUMS = 64
+
+_in_parallel = contextvars.ContextVar("in_parallel", default=False)
+
+
+@cache
+def _blas_libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="covary")
+
+
+class _OwnThreads(ContextDecorator):
+    """Counts its users, so that the last one out restores the limits that the first one found."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.limits: list[int] = []
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limits = [library.get_num_threads() for library in _blas_libraries()]
+                for library in _blas_libraries():
+                    library.set_num_threads(1)
+            self.users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                for library, limit in zip(_blas_libraries(), self.limits, strict=True):
+                    library.set_num_threads(limit)
+
+
+own_threads = _OwnThreads()
+
+
+def _after_fork() -> None:
+    _pool.cache_clear()
+    own_threads.lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def thread_count() -> int:
+    """How many threads `parallel_map` would use here."""
+    if _in_parallel.get():
+        return 1
+    with own_threads:
+        return min(own_threads.limits, default=os.cpu_count() or 1)
+
+
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """The results in order. The caller works too, and nested calls run serially."""
+    helpers = min(thread_count(), len(items)) - 1 if len(items) > 1 else 0
+    if not helpers:
+        return [function(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    tickets, failed = itertools.count(), threading.Event()
+
+    def work() -> None:
+        _in_parallel.set(True)
+        try:
+            while not failed.is_set() and (i := next(tickets)) < len(items):
+                results[i] = function(items[i])
+        except BaseException:
+            failed.set()
+            raise
+
+    with own_threads:
+        futures = [_pool().submit(contextvars.copy_context().run, work) for _ in range(helpers)]
+        try:
+            contextvars.copy_context().run(work)
+        finally:
+            errors = [future.exception() for future in futures if not future.cancel()]
+    for error in errors:
+        if error:
+            raise error
+    return results
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """range(count) in nearly equal pieces of at most `size`."""
+    pieces = max(-(-count // max(size, 1)), 1)
+    return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+
+
+def parallel_sum(
+    function: Callable[[Item], tuple[Any, ...]], items: Sequence[Item]
+) -> tuple[Any, ...]:
+    """The results, which are tuples, added entry by entry in an order that never varies."""
+
+    def total(results: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
+        return reduce(lambda a, b: tuple(map(operator.add, a, b)), results)
+
+    if len(items) == 1:
+        return function(items[0])
+    runs = blocks(len(items), -(-len(items) // _MOST_PARTIAL_SUMS))
+    return total(parallel_map(lambda run: total(map(function, items[run])), runs))

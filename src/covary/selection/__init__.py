@@ -1,0 +1,1 @@
+"""Choosing the kernel, warps and solver by trial fits."""

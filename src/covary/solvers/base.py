@@ -1,0 +1,167 @@
+"""The solver contract, and all that is the same for every solver.
+
+The model is y = H β + f(X) + noise, with f a zero-mean GP and a flat prior on β. A solver treats
+y and the columns of H alike, as the columns of one matrix Y, and `Trend` integrates β out.
+C stands for the covariance of the observations, K + diag(noise).
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from covary.errors import InputError
+from covary.kernels import Kernel
+from covary.numerics import LOG_2PI, Array
+from covary.numerics.linalg import covariance_root
+
+
+class NotCovariance(InputError):
+    """The matrix has no Cholesky factor."""
+
+
+@dataclass(frozen=True)
+class Observations:
+    X: Array  # one row an input, one column a point
+    Y: Array  # y, then the columns of H
+    noise: Array  # a variance for each point
+
+    def __len__(self) -> int:
+        return len(self.Y)
+
+
+class Gradient(NamedTuple):
+    """Of the log evidence."""
+
+    kernel: Array
+    noise: Array
+    y: Array
+    X: Array | None
+
+
+class Trend(NamedTuple):
+    """The posterior of β, and the evidence without it (Rasmussen & Williams, eq. 2.42–2.45)."""
+
+    log_evidence: float
+    residual: Array  # [1, −β], so that Y @ residual = y − H β
+    root: Array  # β has the covariance root @ root.T
+
+    @classmethod
+    def fit(cls, gram: Array, log_determinant: float, n: int) -> Self:
+        """From YᵀC⁻¹Y and log |C|."""
+        q = len(gram) - 1
+        if q > 1:
+            lower = np.linalg.cholesky(gram[1:, 1:])
+            root = np.linalg.inv(lower).T
+        else:
+            root = gram[1:, 1:] ** -0.5
+        residual = np.ones(q + 1)
+        misfit = gram[0, 0]
+        if q:
+            projected = gram[0, 1:] @ root
+            residual[1:] = -root @ projected
+            misfit -= projected @ projected
+            log_determinant -= 2 * np.log(root.diagonal()).sum()
+        return cls(-0.5 * float(misfit + log_determinant + (n - q) * LOG_2PI), residual, root)
+
+    @property
+    def mixing(self) -> Array:
+        """M such that, with U = C⁻¹Y M, the evidence's gradient for C is (U Uᵀ − C⁻¹) / 2."""
+        M = np.zeros((len(self.residual),) * 2)
+        M[:, 0], M[1:, 1:] = self.residual, self.root
+        return M
+
+
+class Posterior(ABC):
+    """A GP given observations. New points come as X, with their rows of the basis as H."""
+
+    kernel: Kernel
+    data: Observations
+    trend: Trend
+    jitter: float = 0.0  # added to the noise because a factorisation failed without it
+
+    @abstractmethod
+    def solve(self, B: Array) -> Array:
+        """C⁻¹B."""
+
+    @abstractmethod
+    def precision_diagonal(self) -> Array:
+        """The diagonal of C⁻¹."""
+
+    @abstractmethod
+    def project(self, X: Array, variance: bool) -> tuple[Array, Array | None]:
+        """k(X, ·) C⁻¹Y and, if asked, the variance of f(X) were β known."""
+
+    @abstractmethod
+    def conditional_covariance(self, X: Array, A: Array | None = None) -> Array:
+        """The covariance of f(X), or of A f(X), were β known."""
+
+    @abstractmethod
+    def extended(self, data: Observations) -> "Posterior":
+        """The posterior given `data`, which starts with the present observations."""
+
+    def conditional_draws(self, X: Array, count: int, rng: np.random.Generator) -> Array:
+        """Draws of f(X) less its mean were β known, one a row."""
+        root = covariance_root(self.conditional_covariance(X))
+        return rng.standard_normal((count, root.shape[1])) @ root.T
+
+    def _with_trend(self, projected: Array, H: Array) -> tuple[Array, Array]:
+        """The mean, and the root of the covariance that comes from not knowing β."""
+        unexplained = H - projected[:, 1:]
+        return projected[:, 0] - unexplained @ self.trend.residual[
+            1:
+        ], unexplained @ self.trend.root
+
+    def moments(self, X: Array, H: Array, variance: bool = True) -> tuple[Array, Array]:
+        """The mean and variance of H β + f(X). The variance is zero unless asked for."""
+        projected, conditional = self.project(X, variance)
+        mean, root = self._with_trend(projected, H)
+        if conditional is None:
+            return mean, np.zeros_like(mean)
+        return mean, np.maximum(conditional, 0) + np.einsum("ij,ij->i", root, root)
+
+    def covariance(self, X: Array, H: Array, A: Array | None = None) -> Array:
+        """The covariance of H β + f(X), or of A times it."""
+        root = self._with_trend(self.project(X, False)[0], H)[1]
+        root = root if A is None else A @ root
+        return self.conditional_covariance(X, A) + root @ root.T
+
+    def deviations(self, X: Array, H: Array, count: int, rng: np.random.Generator) -> Array:
+        """Joint draws of H β + f(X) less its mean, one a row."""
+        root = self._with_trend(self.project(X, False)[0], H)[1]
+        draws = self.conditional_draws(X, count, rng)
+        return draws + rng.standard_normal((count, root.shape[1])) @ root.T
+
+    def duals(self) -> Array:
+        """C⁻¹Y M. Its first column is α = C⁻¹(y − H β)."""
+        return self.solve(self.data.Y) @ self.trend.mixing
+
+    def weights(self, X: Array, H: Array) -> Array:
+        """W such that the mean at X is W y."""
+        direct = self.solve(self.kernel.matrix(X, self.data.X).T).T
+        return direct + self._with_trend(direct @ self.data.Y, H)[1] @ self.duals()[:, 1:].T
+
+    def leave_one_out(self) -> tuple[Array, Array]:
+        """The mean and variance of each y given all the others (Rasmussen & Williams, eq. 5.12)."""
+        duals, full = self.duals(), self.precision_diagonal()
+        # A row that alone determines part of β cannot be predicted: its variance is then huge.
+        precision = np.maximum(full - (duals[:, 1:] ** 2).sum(axis=1), 1e-12 * full)
+        return self.data.Y[:, 0] - duals[:, 0] / precision, 1 / precision
+
+
+class Solver(ABC):
+    """A way to do a GP's linear algebra. Solvers are immutable, and hold only their settings."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def check(self, kernel: Kernel, rows: int) -> None:
+        """Raise an InputError, quickly, if this job is not for this solver."""
+
+    @abstractmethod
+    def condition(self, kernel: Kernel, data: Observations) -> Posterior: ...
+
+    @abstractmethod
+    def evidence(self, kernel: Kernel, data: Observations, inputs: bool) -> tuple[float, Gradient]:
+        """The log evidence and its gradient, for X too if `inputs`."""

@@ -1,0 +1,154 @@
+"""Whatever users pass as X, y or a fact about each row, checked and put in one form."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from covary.errors import InputError, listing
+from covary.numerics import Array
+from covary.tables.cells import convert_column
+
+MOST_COLUMNS = 5000
+
+
+def as_table(X: Any) -> pd.DataFrame | Array:
+    """A data frame, or a 2-D array if X holds only numbers and has no names."""
+    if issparse(X):
+        raise InputError("X is a sparse matrix, and covary needs dense data. Pass X.toarray().")
+    if isinstance(X, pd.Series | pd.Index):
+        X = X.to_frame()
+    elif hasattr(X, "to_pandas"):  # Polars and Arrow
+        X = pd.DataFrame(X.to_pandas())
+    elif isinstance(X, dict) or (isinstance(X, list) and X and isinstance(X[0], dict)):
+        X = pd.DataFrame(X)
+    if not isinstance(X, pd.DataFrame):
+        X = _as_array(X)
+    if not 0 < X.shape[1] <= MOST_COLUMNS:
+        raise InputError(
+            f"X has {X.shape[1]} feature(s) (shape={X.shape}) while a minimum of 1 is required, "
+            f"and at most {MOST_COLUMNS:,}."
+        )
+    if isinstance(X, np.ndarray):
+        if X.dtype.kind in "biuf":
+            return X
+        X = pd.DataFrame(X)
+    if any(dtype.kind == "c" for dtype in X.dtypes):
+        raise InputError("Complex data not supported: pass real and imaginary parts as columns.")
+    if X.columns.has_duplicates:
+        repeated = X.columns[X.columns.duplicated()].unique()
+        raise InputError(f"X has more than one column called {listing(repeated)}. Rename them.")
+    return X
+
+
+def _as_array(X: Any) -> Any:
+    if np.ma.isMaskedArray(X):
+        X = X.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(X)
+        if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
+            array = np.asarray(X, dtype=object)
+    except ValueError:
+        raise InputError("The rows of X differ in length. Use None for an empty cell.") from None
+    if array.dtype.names:
+        return pd.DataFrame(array)
+    if array.ndim not in (1, 2):
+        raise InputError(
+            f"X must be a table or one column, not of shape {array.shape}. "
+            "For a single row, pass [[a, b, ...]]."
+        )
+    return array[:, None] if array.ndim == 1 else array
+
+
+def row_names(table: Any, rows: Any) -> str:
+    """These rows for a message: by their lines in a file, their labels or their positions."""
+    rows, index = np.atleast_1d(rows), getattr(table, "index", None)
+    labelled = isinstance(index, pd.Index)
+    word = "line" if labelled and index.name == "line" else "row"
+    shown = (index[rows[:5]] if labelled else rows[:5]).tolist()
+    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+    return f"{word}{'s' * (len(rows) > 1)} {listing(shown)}{more}"
+
+
+def as_target(y: Any, X: Any) -> tuple[Array, str]:
+    """The target as numbers, NaN where it is empty, and its name."""
+    if y is None:
+        raise InputError("This model requires y to be passed, but the target y is None.")
+    y = y.to_pandas() if hasattr(y, "to_pandas") else y
+    y = y if isinstance(y, pd.Series | pd.DataFrame) else _as_array_target(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected. It is read as one.",
+            DataConversionWarning,
+            stacklevel=4,
+        )
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
+    if y.ndim != 1 or len(y) != len(X):
+        raise InputError(
+            f"y must hold one number for each of the {len(X)} rows of X. Its shape is {y.shape}."
+        )
+    name = "y" if getattr(y, "name", None) is None else str(y.name)
+    if y.dtype.kind in "cmM":
+        kind = "Complex data not supported" if y.dtype.kind == "c" else "It holds times"
+        raise InputError(f"The target {name!r} must be real numbers. {kind}.")
+    _check_order(y, X)
+    if isinstance(y, np.ndarray) and y.dtype.kind in "biuf":
+        values = y.astype(float)
+    elif y.dtype.kind in "biuf":
+        values = y.to_numpy(float, na_value=np.nan, copy=True)
+    else:
+        converted = convert_column(pd.Series(y, name=name))
+        if converted.dtype.kind != "f":
+            examples = listing(converted.dropna().unique(), 3)
+            raise InputError(f"The target {name!r} must be numbers, and it holds {examples}.")
+        values = converted.to_numpy(copy=True)
+    require_moderate(values, f"The target {name!r}", X)
+    return values, name
+
+
+def _as_array_target(y: Any) -> Any:
+    return y.astype(float).filled(np.nan) if np.ma.isMaskedArray(y) else np.asarray(y)
+
+
+def _check_order(y: Any, X: Any) -> None:
+    """Rows pair up by position, so the same labels in another order are a slip."""
+    if isinstance(y, pd.Series) and isinstance(X, pd.DataFrame) and not y.index.equals(X.index):
+        fresh = pd.RangeIndex(len(y))
+        relabelled = y.index.equals(fresh) or X.index.equals(fresh)
+        if not relabelled and y.index.is_unique and X.index.isin(y.index).all():
+            raise InputError(
+                "X and y have the same row labels in different orders. Pass y.loc[X.index] to "
+                "pair them by label, or y.to_numpy() to pair them by position."
+            )
+
+
+def require_moderate(values: Array, what: str, table: Any) -> None:
+    """Squares of the values, and their ratios, must stay within the range of floats."""
+    if (wrong := np.abs(values) > 1e100).any():
+        rows = np.flatnonzero(wrong)
+        raise InputError(
+            f"{what} holds {values[rows[0]]} in {row_names(table, rows)}. Values must be finite "
+            "and below 1e100: correct them, or leave the cells empty."
+        )
+
+
+def as_variances(noise: Any, table: Any, needed: Any = True) -> Array:
+    """Known noise, one variance a row."""
+    try:
+        values = np.asarray(noise, dtype=float)
+        values = np.array(np.broadcast_to(values.reshape(values.shape[:1]), len(table)))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"noise must be one variance, or one for each of the {len(table)} rows."
+        ) from None
+    if (wrong := needed & ~(np.isfinite(values) & (values >= 0))).any():
+        rows = np.flatnonzero(wrong)
+        raise InputError(
+            f"noise is {values[rows[0]]} in {row_names(table, rows)}. Give each row a variance "
+            "of 0 or more."
+        )
+    return values

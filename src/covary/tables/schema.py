@@ -1,0 +1,217 @@
+"""What a model remembers of its input columns, so that it reads new rows as it did the old."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from covary.errors import InputError, listing, warn
+from covary.kernels.columns import Columns
+from covary.numerics import Array, Mask
+from covary.tables.cells import convert_column
+from covary.tables.frames import require_moderate, row_names
+from covary.tables.names import match_names
+
+FAR = 0.5  # of a column's range: how far outside it a value is flagged
+_FEWEST_FOR_IDENTIFIER = 10
+_FEWEST_TO_MARK = 5
+_MICROSECONDS_A_DAY = 86_400e6
+
+Table = pd.DataFrame | Array
+
+
+@dataclass(frozen=True)
+class Input:
+    """A number stays as it is, a date becomes days since `origin`, and a category its position in
+    `levels`, where "" is the empty cell. An unused column becomes 0."""
+
+    name: str
+    kind: Literal["number", "date", "category", "unused"]
+    levels: tuple[str, ...] = ()
+    origin: int = 0  # microseconds since 1970
+    low: float = np.inf
+    high: float = -np.inf
+
+    @classmethod
+    def learn(cls, name: str, column: Any) -> "Input":
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return cls(name, "category")
+        values = column if column.dtype.kind in "biuf" else convert_column(_times(column))
+        if pd.isna(values).all():
+            warn(f"Column {name!r} is empty, so it is not used.")
+            return cls(name, "unused")
+        if values.dtype.kind in "biuf":
+            return cls(name, "number")
+        if values.dtype.kind == "M":
+            return cls(name, "date", origin=int(values.min().as_unit("us").asm8.view(np.int64)))
+        if values.nunique() == len(values) >= _FEWEST_FOR_IDENTIFIER:
+            warn(f"Column {name!r} has a different label in every row, so it is not used.")
+            return cls(name, "unused")
+        return cls(name, "category")
+
+    def read(self, column: Any) -> tuple[Array, "Input"]:
+        """The column as numbers, and this input as it would be with those rows added."""
+        if self.kind == "category":
+            return self._read_labels(pd.Series(column, name=self.name))
+        if self.kind == "date":
+            dates = convert_column(_times(pd.Series(column, name=self.name)), "date")
+            ticks = dates.to_numpy("datetime64[us]").view(np.int64)
+            values = np.where(dates.isna(), np.nan, (ticks - self.origin) / _MICROSECONDS_A_DAY)
+        elif isinstance(column, np.ndarray):
+            values = column
+        elif column.dtype.kind in "biuf":
+            values = column.to_numpy(float, na_value=np.nan)
+        else:
+            values = convert_column(_times(_truths(column)), "number").to_numpy()
+        values = np.asarray(values, dtype=float)
+        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        if low >= self.low and high <= self.high:
+            return values, self
+        require_moderate(values, f"Column {self.name!r}", column)
+        return values, replace(
+            self, low=min(self.low, float(low)), high=max(self.high, float(high))
+        )
+
+    def _read_labels(self, column: pd.Series) -> tuple[Array, "Input"]:
+        codes, labels = pd.factorize(convert_column(column, "text").fillna(""), sort=True)
+        known = match_names(labels, self.levels)
+        matched = [label if m is None else m for label, m in zip(labels, known, strict=True)]
+        position = {level: i for i, level in enumerate(dict.fromkeys([*self.levels, *matched]))}
+        values = np.array([position[label] for label in matched], dtype=float)[codes]
+        return values, replace(self, levels=tuple(position))
+
+    def show(self, value: float) -> str:
+        if self.kind == "category":
+            return repr(self.levels[int(value)]) if self.levels[int(value)] else "an empty cell"
+        if self.kind == "date":
+            return str(self.dates(np.array([value]))[0].round("s")).removesuffix(" 00:00:00")
+        return f"{value:.10g}"
+
+    def dates(self, days: Array) -> pd.DatetimeIndex:
+        ticks = np.rint(days * _MICROSECONDS_A_DAY).astype(np.int64) + self.origin
+        return pd.DatetimeIndex(ticks.view("datetime64[us]"))
+
+
+def _times(column: pd.Series) -> pd.Series:
+    """Durations as days, and periods as the dates on which they start."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    return column / pd.Timedelta(days=1) if column.dtype.kind == "m" else column
+
+
+def _truths(column: pd.Series) -> pd.Series:
+    """A column that was booleans in a data frame comes back from a file as words."""
+    words = column.astype(str).str.strip().str.lower().map({"true": 1.0, "false": 0.0})
+    return words if words.count() == column.count() else column
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Points have a row for each input, then a 0/1 row for each `marked` input: is it empty?"""
+
+    inputs: tuple[Input, ...]
+    named: bool
+    marked: tuple[int, ...] = ()
+
+    @classmethod
+    def learn(cls, table: Table, mark_gaps: bool) -> tuple["Schema", Array]:
+        named = _has_names(table)
+        names = list(table.columns) if named else [f"x{k}" for k in range(table.shape[1])]  # type: ignore[union-attr]
+        inputs = tuple(Input.learn(str(name), _column(table, k)) for k, name in enumerate(names))
+        points, schema = cls(inputs, named).read(table)
+        empty = np.isnan(points).sum(axis=1)
+        marked = np.flatnonzero(
+            mark_gaps & (np.minimum(empty, len(table) - empty) >= _FEWEST_TO_MARK)
+        )
+        schema = replace(schema, marked=tuple(marked.tolist()))
+        return schema, schema._with_marks(points)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.inputs]
+
+    @cached_property
+    def columns(self) -> Columns:
+        marks = [f"{self.inputs[k].name} is empty" for k in self.marked]
+        categorical = [column.kind in ("category", "unused") for column in self.inputs]
+        return Columns((*self.names, *marks), (*categorical, *[True] * len(marks)))
+
+    @property
+    def numeric(self) -> Mask:
+        return ~np.array(self.columns.categorical)
+
+    def read(self, table: Table, reader: str = "the model") -> tuple[Array, "Schema"]:
+        """Points, with NaN for an empty number, and the schema with these rows added."""
+        points, inputs = np.zeros((len(self.inputs), len(table))), list(self.inputs)
+        for k, position in enumerate(self._positions(table, reader)):
+            if inputs[k].kind != "unused":
+                points[k], inputs[k] = inputs[k].read(_column(table, position))
+        return self._with_marks(points), replace(self, inputs=tuple(inputs))
+
+    def ordered(self, table: Table) -> Table:
+        """The table's own columns in the order of the fit."""
+        positions = [k for k in self._positions(table, "the model") if k >= 0]
+        return table if isinstance(table, np.ndarray) else table.iloc[:, positions]
+
+    def _with_marks(self, points: Array) -> Array:
+        return np.vstack([points, np.isnan(points[list(self.marked)])]) if self.marked else points
+
+    def _positions(self, table: Table, reader: str) -> list[int]:
+        if not (self.named and _has_names(table)):
+            if table.shape[1] != len(self.inputs):
+                raise InputError(
+                    f"X has {table.shape[1]} features, but {reader} is expecting "
+                    f"{len(self.inputs)} features as input: {listing(self.names)}. "
+                    "Reshape your data to [[a, b, ...]] if it is a single row."
+                )
+            return list(range(len(self.inputs)))
+        available = {name: k for k, name in enumerate(table.columns)}  # type: ignore[union-attr]
+        found = match_names(self.names, available)
+        pairs = zip(self.inputs, found, strict=True)
+        if absent := [c.name for c, match in pairs if match is None and c.kind != "unused"]:
+            raise InputError(
+                f"The model needs {listing(absent)}, and the table has only {listing(available)}. "
+                "Add the column, even if its cells are empty."
+            )
+        return [available.get(match, -1) for match in found]
+
+    def flag_surprises(self, points: Array, grown: "Schema", table: Table) -> None:
+        """Warn of categories that the fit never saw, and of values far outside its range."""
+        for old, new, values in zip(self.inputs, grown.inputs, points, strict=False):
+            if new is old:
+                continue
+            if old.kind == "category":
+                rows = np.flatnonzero(values >= len(old.levels))
+                reason = "which the fit never saw. It is treated as a new category"
+            else:
+                margin = FAR * (old.high - old.low)
+                rows = np.flatnonzero((values < old.low - margin) | (values > old.high + margin))
+                seen = f"{old.show(old.low)} to {old.show(old.high)}"
+                reason = f"far outside the {seen} of the fit. Predictions there are extrapolations"
+            if len(rows):
+                example = new.show(values[rows[0]])
+                where = row_names(table, rows)
+                warn(f"Column {old.name!r} has {example}, {reason} ({where}).")
+
+    def describe(self) -> dict[str, Any]:
+        """For the model file."""
+        inputs = [
+            {key: value for key, value in vars(column).items() if value not in (np.inf, -np.inf)}
+            for column in self.inputs
+        ]
+        return {"inputs": inputs, "named": self.named, "marked": self.marked}
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> "Schema":
+        inputs = (Input(**{**item, "levels": tuple(item["levels"])}) for item in stored["inputs"])
+        return cls(tuple(inputs), bool(stored["named"]), tuple(stored["marked"]))
+
+
+def _has_names(table: Table) -> bool:
+    return isinstance(table, pd.DataFrame) and all(isinstance(c, str) for c in table.columns)
+
+
+def _column(table: Table, position: int) -> Any:
+    return table[:, position] if isinstance(table, np.ndarray) else table[table.columns[position]]
