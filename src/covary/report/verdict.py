@@ -1,0 +1,79 @@
+"""What the scores mean, in words."""
+
+from dataclasses import dataclass
+
+from covary.diagnose.validation import FEWEST_ROWS, LEVEL, Gain, Validation
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str  # for scripts
+    warning: bool
+    text: str
+
+
+def verdict(validation: Validation | None, linear: bool = False) -> list[Finding]:
+    """A model that is itself `linear` is not blamed for being no better than one."""
+    if validation is None:
+        text = f"THE FIT CANNOT BE JUDGED. That takes {FEWEST_ROWS} distinct rows or more"
+        return [Finding("unjudged", True, f"{text}, and a target that varies.")]
+    findings = [_skill(validation, linear), _calibration(validation)]
+    if validation.grouped or validation.ordered:
+        sign = (
+            "Many rows share all or nearly all of their inputs"
+            if validation.grouped
+            else "Neighbouring rows are alike"
+        )
+        text = (
+            f"{sign}. If rows come in groups or in time order, leave-one-out flatters: expect "
+            "larger errors on a new group or in the future."
+        )
+        findings.append(Finding("dependent_rows", False, text))
+    return findings
+
+
+def _skill(validation: Validation, linear: bool) -> Finding:
+    over_mean, over_line = validation.gains["mean"], validation.gains["linear"]
+    doubt = _doubt(over_line if over_mean.clear else over_mean, validation.inflation)
+    if not over_mean.clear:
+        text = (
+            f"NO BETTER THAN THE MEAN. The RMSE is {_change(over_mean)} that of always predicting "
+            f"the mean{doubt}. These rows do not show that the inputs predict the target."
+        )
+        return Finding("no_better_than_mean", True, text)
+    if linear:
+        return Finding("skill", False, f"The RMSE is {_change(over_mean)} the mean's.")
+    if not over_line.clear:
+        text = (
+            f"NO BETTER THAN A LINEAR MODEL. The RMSE is {_change(over_line)} a linear "
+            f"model's{doubt}. It is {_change(over_mean)} the mean's."
+        )
+        return Finding("no_better_than_linear", True, text)
+    text = (
+        f"The RMSE is {_change(over_line)} a linear model's, and {_change(over_mean)} the mean's."
+    )
+    return Finding("skill", False, text)
+
+
+def _change(gain: Gain) -> str:
+    if gain.share < -9:
+        return "over ten times"
+    side = "below" if gain.share >= 0 else "above"
+    return f"{abs(gain.share):.1%} (± {gain.standard_error:.1%}) {side}"
+
+
+def _doubt(gain: Gain, inflation: float) -> str:
+    """Why a gain that looks real does not count."""
+    tuned = gain.share > 2 * gain.standard_error and inflation > 1.01
+    return ", which tuning on these same rows could explain" if tuned else ""
+
+
+def _calibration(validation: Validation) -> Finding:
+    share = validation.scores["model"].coverage
+    error = (LEVEL * (1 - LEVEL) / validation.rows) ** 0.5
+    held = f"{LEVEL:.0%} intervals hold {share:.1%} of the rows"
+    if not validation.miscalibrated:
+        return Finding("calibrated", False, f"The {held}, which is about right.")
+    fault = "narrow" if share < LEVEL else "wide"
+    text = f"INTERVALS ARE TOO {fault.upper()}. The {held}; chance explains ± {2 * error:.1%}."
+    return Finding(f"too_{fault}", True, text)
