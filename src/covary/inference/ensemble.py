@@ -71,8 +71,8 @@ class Member:
         )
 
     def leave_one_out(self, rows: Rows, wanted: Indices) -> Distribution:
-        mean, variance = self.posterior.leave_one_out()
-        normal = Normal.independent_rows((mean + rows.offset)[wanted], variance[wanted])
+        mean, variance = self.posterior.leave_one_out(wanted)
+        normal = Normal.independent_rows(mean + rows.offset[wanted], variance)
         return Warped.of(normal, self.process.warps.target)
 
 
@@ -92,8 +92,10 @@ class Ensemble:
 
     def on(self, rows: Rows, appended: bool) -> "Ensemble":
         """The same θ given other rows, which is quicker if they start with the present ones."""
-        evidence = replace(self.evidence, rows=rows)
-        evidence.solver.check(self.mode.process.kernel, len(rows))
+        process, solver = self.mode.process, self.evidence.solver
+        solver.check(process.kernel, len(rows))
+        solver = solver.plan(process.kernel, process.observations(rows), revise=not appended)
+        evidence = replace(self.evidence, rows=rows, solver=solver)
         if not appended:
             return self.at(evidence, self.mode.theta, [member.theta for member in self.draws])
         if len(rows) == len(self.evidence.rows):
@@ -101,7 +103,7 @@ class Ensemble:
 
         def extend(member: Member) -> Member:
             data = member.process.observations(rows)
-            return replace(member, posterior=member.posterior.extended(data))
+            return replace(member, posterior=member.posterior.extended(data, solver))
 
         mode, *draws = evidence.each(extend, [self.mode, *self.draws])
         return Ensemble(evidence, mode, draws)

@@ -36,8 +36,12 @@ class Evidence:
         return self.solver.condition(process.kernel, process.observations(self.rows))
 
     def value(self, theta: Array, posterior: Posterior | None = None) -> float:
-        warped = (posterior or self.posterior(theta)).trend.log_evidence
-        return warped + self.space.process(theta).log_jacobian(self.rows)
+        process = self.space.process(theta)
+        if posterior:
+            warped = posterior.trend.log_evidence
+        else:
+            warped = self.solver.log_evidence(process.kernel, process.observations(self.rows))
+        return warped + process.log_jacobian(self.rows)
 
     def with_gradient(self, theta: Array) -> tuple[float, Array]:
         process, rows = self.space.process(theta), self.rows

@@ -7,7 +7,7 @@ import numpy as np
 
 from covary.kernels import Kernel
 from covary.likelihoods import Gaussian
-from covary.numerics import Array
+from covary.numerics import Array, Indices
 from covary.parameters import Parametrised
 from covary.solvers.base import Observations
 from covary.warps import Warp, Warps
@@ -28,9 +28,15 @@ class Rows:
         return len(self.y)
 
     def take(self, rows: Any) -> "Rows":
-        columns = {f.name: getattr(self, f.name) for f in fields(self)}
+        columns: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self)}
         X = np.ascontiguousarray(columns.pop("X")[:, rows])
         return Rows(X, **{name: c if c is None else c[rows] for name, c in columns.items()})
+
+    def sample(self, most: int) -> Indices:
+        """The positions of all the rows or, if there are more, of `most` of them at random."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        return np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
 
     def joined(self, more: "Rows") -> "Rows":
         def optional(name: str, default: float) -> Array | None:

@@ -15,7 +15,7 @@ def band_sums(
     A: Array, B: Array, inputs: Indices, terms: Indices, weights: Array,
     start: int, stop: int, triangle: bool, out: Array,
 ) -> None:  # fmt: skip
-    """For each point start <= i < stop of A, its sums with B's points (from i on, in a triangle)."""
+    """The sums of A's points start <= i < stop with B's points (from i on, in a triangle)."""
     at = 0
     for i in range(start, stop):
         first = i if triangle else 0

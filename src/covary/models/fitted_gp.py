@@ -15,7 +15,9 @@ from covary.means import Mean
 from covary.models.base import Labelled
 from covary.models.specification import Specification
 from covary.numerics import Array, Indices
+from covary.numerics.threads import own_threads
 from covary.selection import gap_noise, recipe
+from covary.selection.solver_report import SolverReport
 from covary.tables.copies import Copies, contradictions, has_copies
 from covary.tables.frames import row_names
 from covary.tables.gaps import Filled
@@ -32,6 +34,7 @@ class FittedGP:
     rows: Rows  # all of them; the ensemble has each set of copies once
     copies: Copies | None
     ensemble: Ensemble
+    solver_report: SolverReport
 
     @classmethod
     def fit(
@@ -54,6 +57,7 @@ class FittedGP:
         process = specification.process(_distinct(rows, copies), schema)
         _check_noise_free(rows, process.likelihood.noise, labelled.table)
         solver.check(process.kernel, len(rows))
+        solver = solver.plan(process.kernel, process.observations(_distinct(rows, copies)))
 
         automatic = specification.is_automatic
         mode = recipe.learn(process, _distinct(rows, copies), solver, method, automatic, rng)
@@ -61,7 +65,7 @@ class FittedGP:
             rows = replace(rows, gap_noise=gap_noise.effect(Member.at(mode), mean, filled)[1])
             mode = recipe.relearn(mode, _distinct(rows, copies))
         ensemble = Ensemble(mode.objective.evidence, Member.at(mode), averaging.draw(mode, rng))
-        return cls(specification, mean, rows, copies, ensemble)
+        return cls(specification, mean, rows, copies, ensemble, SolverReport(solver.name, "exact"))
 
     def extended(self, schema: Schema, labelled: Labelled, filled: Filled) -> "FittedGP":
         mode = self.ensemble.mode
@@ -105,6 +109,13 @@ class FittedGP:
         width = np.full(len(seen), _COPY_VARIANCE * target_variance(self.rows.y))
         copy = Normal.independent_rows(np.where(seen, targets, fresh.mean), width)
         return Echo(fresh, copy, self.copies.chance * seen)
+
+    def validation(self) -> tuple[Indices, Distribution]:
+        """Some of the ensemble's rows, all if that is cheap, and each one's left-out prediction."""
+        evidence = self.ensemble.evidence
+        positions = evidence.rows.sample(20_000 if evidence.solver.exact else 2000)
+        with own_threads:
+            return positions, self.ensemble.leave_one_out(positions)
 
     @property
     def _usual_noise(self) -> float | None:

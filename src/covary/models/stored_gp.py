@@ -15,6 +15,7 @@ from covary.means import Mean
 from covary.models.archive import Document
 from covary.models.fitted_gp import FittedGP
 from covary.models.specification import Specification
+from covary.selection.solver_report import SolverReport
 from covary.tables.copies import Copies
 from covary.tables.schema import Schema
 from covary.warps import Log, ShiftedLog, Warp, Warps
@@ -33,7 +34,8 @@ def describe(fitted: FittedGP) -> Document:
         ],
         "theta": ensemble.mode.theta,
         "draws": [member.theta for member in ensemble.draws],
-        "solver": {"name": solver.name, "settings": vars(solver)},
+        "solver": {"name": solver.name, "settings": solver.settings},
+        "solver_report": fitted.solver_report.to_dict(),
         "mean": vars(fitted.mean),
         "rows": vars(fitted.rows),
         "copies_count_once": bool(fitted.copies),
@@ -53,9 +55,16 @@ def restore(state: Document, specification: Specification, schema: Schema) -> Fi
     solver = solvers.CATALOGUE[state["solver"]["name"]](**state["solver"]["settings"])
     solver.check(kernel, len(rows))
     copies = Copies.find(rows.X, rows.y) if state["copies_count_once"] else None
-    evidence = Evidence(space, rows.take(copies.distinct) if copies else rows, solver)
+    distinct, process = (
+        rows.take(copies.distinct) if copies else rows,
+        space.process(state["theta"]),
+    )
+    evidence = Evidence(
+        space, distinct, solver.plan(process.kernel, process.observations(distinct))
+    )
     ensemble = Ensemble.at(evidence, state["theta"], state["draws"])
-    return FittedGP(specification, Mean(**state["mean"]), rows, copies, ensemble)
+    report = SolverReport(**state["solver_report"])
+    return FittedGP(specification, Mean(**state["mean"]), rows, copies, ensemble, report)
 
 
 def _check_rows(rows: Rows, schema: Schema) -> None:

@@ -15,5 +15,5 @@ def generator(random_state: Any) -> np.random.Generator:
         return np.random.default_rng(random_state)
     except (TypeError, ValueError):
         raise InputError(
-            f"random_state must be a whole number from 0, a generator or None, not {random_state!r}."
+            f"random_state must be a whole number, a generator or None, not {random_state!r}."
         ) from None

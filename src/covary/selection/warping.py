@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from covary.distributions import Normal
-from covary.distributions.warped import Warped
+from covary.inference.ensemble import Member
 from covary.inference.objective import Mode
 from covary.inference.process import Rows
 from covary.numerics import Array, Mask
@@ -62,8 +61,7 @@ def supported(mode: Mode) -> Warps:
 
 def left_out_error(mode: Mode) -> float:
     """The leave-one-out RMSE, in the user's units."""
-    rows, (mean, variance) = mode.objective.evidence.rows, mode.posterior.leave_one_out()
-    normal = Normal.independent_rows(mean + rows.offset, variance)
-    return float(
-        np.sqrt(np.mean((Warped.of(normal, mode.process.warps.target).mean - rows.y) ** 2))
-    )
+    rows = mode.objective.evidence.rows
+    wanted = rows.sample(2000)
+    errors = Member.at(mode).leave_one_out(rows, wanted).mean - rows.y[wanted]
+    return float(np.sqrt(np.mean(errors**2)))

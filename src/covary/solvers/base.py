@@ -6,14 +6,14 @@ C stands for the covariance of the observations, K + diag(noise).
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from covary.errors import InputError
 from covary.kernels import Kernel
-from covary.numerics import LOG_2PI, Array
+from covary.numerics import LOG_2PI, Array, Indices
 from covary.numerics.linalg import covariance_root
 
 
@@ -85,9 +85,9 @@ class Posterior(ABC):
     def solve(self, B: Array) -> Array:
         """C⁻¹B."""
 
-    @abstractmethod
     def precision_diagonal(self) -> Array:
-        """The diagonal of C⁻¹."""
+        """The diagonal of C⁻¹, for a posterior that has no `leave_one_out` of its own."""
+        raise NotImplementedError
 
     @abstractmethod
     def project(self, X: Array, variance: bool) -> tuple[Array, Array | None]:
@@ -97,9 +97,9 @@ class Posterior(ABC):
     def conditional_covariance(self, X: Array, A: Array | None = None) -> Array:
         """The covariance of f(X), or of A f(X), were β known."""
 
-    @abstractmethod
-    def extended(self, data: Observations) -> "Posterior":
-        """The posterior given `data`, which starts with the present observations."""
+    def extended(self, data: Observations, solver: "Solver") -> "Posterior":
+        """The posterior given `data`, which starts with the present rows. `solver` is planned."""
+        return solver.condition(self.kernel, data)
 
     def conditional_draws(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Draws of f(X) less its mean were β known, one a row."""
@@ -137,27 +137,45 @@ class Posterior(ABC):
         """C⁻¹Y M. Its first column is α = C⁻¹(y − H β)."""
         return self.solve(self.data.Y) @ self.trend.mixing
 
+    def direct_weights(self, X: Array) -> Array:
+        """k(X, ·) C⁻¹."""
+        return self.solve(self.kernel.matrix(X, self.data.X).T).T
+
     def weights(self, X: Array, H: Array) -> Array:
         """W such that the mean at X is W y."""
-        direct = self.solve(self.kernel.matrix(X, self.data.X).T).T
+        direct = self.direct_weights(X)
         return direct + self._with_trend(direct @ self.data.Y, H)[1] @ self.duals()[:, 1:].T
 
-    def leave_one_out(self) -> tuple[Array, Array]:
-        """The mean and variance of each y given all the others (Rasmussen & Williams, eq. 5.12)."""
-        duals, full = self.duals(), self.precision_diagonal()
+    def leave_one_out(self, rows: Indices) -> tuple[Array, Array]:
+        """The mean and variance of these y given all the others (Rasmussen & Williams, 5.12)."""
+        duals, full = self.duals()[rows], self.precision_diagonal()[rows]
         # A row that alone determines part of β cannot be predicted: its variance is then huge.
         precision = np.maximum(full - (duals[:, 1:] ** 2).sum(axis=1), 1e-12 * full)
-        return self.data.Y[:, 0] - duals[:, 0] / precision, 1 / precision
+        return self.data.Y[rows, 0] - duals[:, 0] / precision, 1 / precision
 
 
 class Solver(ABC):
-    """A way to do a GP's linear algebra. Solvers are immutable, and hold only their settings."""
+    """A way to do a GP's linear algebra.
+
+    A solver is a frozen dataclass. Its fields, numbers and arrays, are all that a model file
+    keeps of it; anything else that it holds, `plan` must be able to work out again.
+    """
 
     name: ClassVar[str]
+    exact: ClassVar[bool] = True
+    revisions: ClassVar[int] = 0  # how often a fit may revise the plan as θ moves
 
     @abstractmethod
     def check(self, kernel: Kernel, rows: int) -> None:
         """Raise an InputError, quickly, if this job is not for this solver."""
+
+    def plan(self, kernel: Kernel, data: Observations, revise: bool = False) -> Self:
+        """This solver, ready for these rows: with their order, neighbours or inducing points.
+
+        The plan then serves every θ, so the evidence is smooth. Choices that were made for the
+        first of these rows stand, unless it is asked to `revise` them for this kernel.
+        """
+        return self
 
     @abstractmethod
     def condition(self, kernel: Kernel, data: Observations) -> Posterior: ...
@@ -165,3 +183,18 @@ class Solver(ABC):
     @abstractmethod
     def evidence(self, kernel: Kernel, data: Observations, inputs: bool) -> tuple[float, Gradient]:
         """The log evidence and its gradient, for X too if `inputs`."""
+
+    def log_evidence(self, kernel: Kernel, data: Observations) -> float:
+        return self.condition(kernel, data).trend.log_evidence
+
+    def richer(self) -> Self | None:
+        """An approximation with about twice the budget for predictions, yet to be planned."""
+        return None
+
+    def budget(self, kernel: Kernel) -> str:
+        """For the summary."""
+        return "exact"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.init}  # type: ignore[arg-type]

@@ -144,7 +144,7 @@ class DensePosterior(Posterior):
         V = solve_triangle(self.L, cross, overwrite=True)
         return prior - V.T @ V
 
-    def extended(self, data: Observations) -> "DensePosterior":
+    def extended(self, data: Observations, solver: Solver) -> Posterior:
         """O(n²) for each new row: the old factor is the leading block of the new one."""
         old, n = len(self.data), len(data)
         L = np.empty((n, n), order="F")
@@ -155,4 +155,4 @@ class DensePosterior(Posterior):
         variances = L.diagonal().copy()
         if cholesky(L, done=old) and _sound(L[old:, old:], variances[old:]):
             return DensePosterior(self.kernel, data, L, self.jitter)
-        return Dense().condition(self.kernel, data)
+        return solver.condition(self.kernel, data)
