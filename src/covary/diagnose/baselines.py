@@ -47,7 +47,7 @@ def _indicators(labels: Array) -> list[Mask]:
 
 
 def _ridge(Z: Array, y: Array) -> Outcomes:
-    """With a free intercept, the penalty of the greatest evidence, and Student's t for the noise."""
+    """With a free intercept, the penalty of the greatest evidence, and Student's t errors."""
     n, y = len(y), y - y.mean()
     U, s = svd(Z - Z.mean(axis=0), full_matrices=False)[:2] if Z.size else (Z, np.zeros(0))
     along = U.T @ y

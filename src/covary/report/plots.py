@@ -27,7 +27,7 @@ def plot_curve(
     from matplotlib.dates import ConciseDateFormatter
 
     figure, (axes,) = _panels(1, (8, 4.5))
-    margin = 0.03 * (column.high - column.low) or 1.0
+    margin = 0.03 * (column.high - column.low)
     grid = np.linspace(column.low - margin, column.high + margin, _GRID)
     predicted, shown = predict(grid), _some(len(x), _MOST_POINTS)
     x, y = x[shown], y[shown]

@@ -4,8 +4,6 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from rich.cells import cell_len
-
 WIDTH = 100
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -48,6 +46,8 @@ def paragraph(text: str, lead: str) -> list[str]:
 
 def aligned(rows: Sequence[Sequence[str]], left: Sequence[bool]) -> list[str]:
     """Rows of cells in columns, each flush left or right."""
+    from rich.cells import cell_len  # not at the top: the command's help has no time for it
+
     rows = [[inert(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 

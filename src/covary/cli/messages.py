@@ -1,0 +1,24 @@
+"""The library's messages on standard error, in the command's terms."""
+
+import re
+import sys
+
+from covary.report.text import inert
+
+_ARGUMENT = r"mean|warp|solver|hyperparameters|kernel|noise|latent"
+_REWORDINGS = [
+    (r" \(\w+=(?:[^()]|\([^()]*\))*? in Python\)| \(header=\)", ""),
+    (r" Variances for each row go to fit\(.*\)\.", " Variances for each row go in --noise-column."),
+    (r"noise must be None, (a variance of 0 or more), or a Param", r"--noise must be \1"),
+    (rf"\b({_ARGUMENT})=['\"](\w+)['\"]", r"--\1 \2"),
+    (rf"^(Error: )({_ARGUMENT})(?= cannot be)", r"\1--\2"),
+    (r"^Error: noise is", "Error: --noise-column is"),
+    (r"(?<=Choose from 'auto', )None", "'none'"),
+    (r"\brandom_state\b", "--seed"),
+]
+
+
+def say(message: str) -> None:
+    for pattern, replacement in _REWORDINGS:
+        message = re.sub(pattern, replacement, message)
+    print(inert(message), file=sys.stderr, flush=True)

@@ -1,0 +1,133 @@
+"""`covary predict`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+import covary
+from covary import progress
+from covary.cli import activity
+from covary.cli.destinations import check_destination
+from covary.cli.messages import say
+from covary.cli.source import Source
+from covary.cli.writing import write_csv, write_json
+from covary.errors import InputError, listing, warn
+from covary.files import atomic_write
+from covary.report.text import count
+from covary.tables.names import match_names, unique_names
+
+if TYPE_CHECKING:
+    from covary.models.base import Regressor
+    from covary.tables.reading import Cells
+
+RESULTS = ("mean", "std", "lower", "upper")
+_ROWS_A_BLOCK = 50_000
+_CELLS_A_BLOCK = 2_000_000
+
+
+@dataclass(frozen=True)
+class Request:
+    level: float
+    latent: bool
+    noise_column: str | None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.level < 1:
+            raise InputError(f"--level must lie between 0 and 1, such as 0.95, not {self.level:g}.")
+        if self.latent and self.noise_column is not None:
+            raise InputError("Pass --latent, which has no noise, or --noise-column, not both.")
+
+
+def run(model_path: str, source: Source, request: Request, out: str | None, as_json: bool) -> None:
+    out = None if out == "-" else out
+    check_destination("--out", out, data=source.path, model=model_path)
+    with activity.shown(f"Reading {source.path}"):
+        model, cells = covary.load(model_path), source.read()
+        table, labels = _inputs(model, cells, source.missing)
+        noise = _noise(cells, request.noise_column, source.missing)
+        echo = cells.echo(categories=labels).set_axis(_echoed_names(cells.names), axis=1)
+        results = _predict(model, table, noise, request)
+    # After the spinner, which would draw over these lines on a terminal.
+    with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
+        blocks = (
+            pd.concat([echo.iloc[rows], results.iloc[rows]], axis=1) for rows in _blocks(echo)
+        )
+        (write_json if as_json else write_csv)(stream, blocks)
+    if out:
+        say(f"Wrote {count(len(echo), 'prediction')} to {out}")
+
+
+def _inputs(
+    model: "Regressor", cells: "Cells", missing: list[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The model's columns, each read as it was in the fit, and those of them that hold labels."""
+    inputs, found = model.schema_.inputs, match_names(model.schema_.names, cells.names)
+    if not model.schema_.named and None in found and len(cells.names) == len(inputs):
+        found = [*cells.names]  # a model fitted to an array goes by position
+    used = {name: c for name, c in zip(found, inputs, strict=True) if name and c.kind != "unused"}
+    if absent := [c.name for c in inputs if c.kind != "unused" and c not in used.values()]:
+        raise InputError(
+            f"The model needs {listing(absent)}, and {cells.source} has only "
+            f"{listing(cells.names)}. Add the column, even if its cells are empty."
+        )
+
+    def named(kind: str) -> list[str]:
+        return [name for name, column in used.items() if column.kind == kind]
+
+    # Booleans of a data frame are numbers to the model, and words in a file.
+    truths = [name for name in named("number") if _is_truths(cells.raw[name])]
+    table = cells.convert(
+        columns=used,
+        categories=named("category") + truths,
+        numbers=set(named("number")) - set(truths),
+        dates=named("date"),
+        missing=missing,
+    )
+    table = table.set_axis([column.name for column in used.values()], axis=1)
+    return table.reindex(columns=model.schema_.names), named("category")
+
+
+def _is_truths(cells: pd.Series) -> bool:
+    return bool(cells.head(1000).astype(str).str.strip().str.lower().isin(["true", "false"]).any())
+
+
+def _noise(cells: "Cells", name: str | None, missing: list[str]) -> pd.Series | None:
+    if name is None:
+        return None
+    return cells.convert(columns=[name], numbers=[name], missing=missing).iloc[:, 0]
+
+
+def _echoed_names(names: list[str]) -> list[str]:
+    """The results keep their names, for scripts. A column that is in their way gets a number."""
+    unique = unique_names([*RESULTS, *names])[len(RESULTS) :]
+    for old, new in zip(names, unique, strict=True):
+        if old != new:
+            warn(f"The table has its own column {old!r}, which is written as {new!r}.")
+    return unique
+
+
+def _predict(
+    model: "Regressor", table: pd.DataFrame, noise: pd.Series | None, request: Request
+) -> pd.DataFrame:
+    # Flag surprises once for the whole file, then keep each block from doing so again.
+    schema = model.schema_
+    points, grown = schema.read(table)
+    schema.flag_surprises(points, grown, table)
+    model.schema_ = grown
+    parts = []
+    for rows in _blocks(table):
+        progress.report(f"Predicting: {rows.start:,} of {len(table):,} rows done")
+        known = None if noise is None else noise.iloc[rows]
+        predicted = model.predict_dist(table.iloc[rows], latent=request.latent, noise=known)
+        values = predicted.mean, predicted.std, *predicted.interval(request.level)
+        parts.append(pd.DataFrame(dict(zip(RESULTS, values, strict=True)), table.index[rows]))
+    return pd.concat(parts)
+
+
+def _blocks(table: pd.DataFrame) -> Iterator[slice]:
+    size = min(_ROWS_A_BLOCK, _CELLS_A_BLOCK // table.shape[1])
+    return (slice(start, start + size) for start in range(0, len(table), size))
