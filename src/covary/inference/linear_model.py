@@ -18,6 +18,9 @@ from covary.inference.moments import Moments, row_blocks
 from covary.numerics import Array
 from covary.numerics.threads import parallel_map
 
+_SCATTER_ROUNDING = 3e-7  # the square root of that in a sum of many products
+_SVD_ROUNDING = 2e-14
+
 Design = Callable[[slice], Array]  # a block of rows, with one feature in each row of the result
 
 
@@ -48,9 +51,13 @@ class LinearPosterior:
 
         y, freedom = root[:, -1] - root[:, :-1] @ prior.mean, self.count - intercept
         V, s, Ut = np.linalg.svd(prior.whiten(root[:, :-1]).T, full_matrices=False)
-        rank = min(np.count_nonzero(s > 2e-15 * s.max(initial=0)), freedom)
-        self.V, self.s, self.z = V[:, :rank], s[:rank], Ut[:rank] @ y
-        residual = float(np.sum((y - self.z @ Ut[:rank]) ** 2)) if rank < freedom else 0.0
+        # Collinear features leave an s of mere rounding, along which any residual could be fitted.
+        spread = np.sqrt(self.count * moments.variance[:-1])
+        uncancelled = np.linalg.norm(prior.colour(V.T) * spread, axis=1)
+        real = (s > _SCATTER_ROUNDING * uncancelled) & (s > _SVD_ROUNDING * s.max(initial=0))
+        kept = np.flatnonzero(real)[:freedom]
+        self.V, self.s, self.z = V[:, kept], s[kept], Ut[kept] @ y
+        residual = float(np.sum((y - self.z @ Ut[kept]) ** 2)) if len(kept) < freedom else 0.0
         size = abs(float(moments.mean[-1])) or 1.0
         self.evidence = LinearEvidence(
             self.s**2, self.z**2, residual, freedom, size, noise, prior.strength

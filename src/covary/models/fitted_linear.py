@@ -55,6 +55,7 @@ class FittedLinear:
     features: Features
     moments: Moments
     sample: Sample
+    with_gaps: int  # rows
 
     @classmethod
     def fit(
@@ -72,7 +73,8 @@ class FittedLinear:
         features = Features(inputs, settings.degree)
         sample = Sample.of(points, own, y, earlier)
         imputer = sample.imputer(schema)
-        X = own if settings.features else imputer.fill(points).X
+        filled = imputer.fill(points)
+        X, with_gaps = (own, 0) if settings.features else (filled.X, len(filled.rows))
         if settings.degree > 1 and settings.intercept:
             features = replace(features, origin=_mean(X[features.numbers], earlier))
         with np.errstate(over="ignore", invalid="ignore"):
@@ -86,7 +88,8 @@ class FittedLinear:
             moments = earlier.moments + moments
         elif earlier:
             moments = earlier.moments.mapped(*features.in_terms_of(earlier.features)) + moments
-        return cls(settings, features, moments, sample), imputer
+        with_gaps += earlier.with_gaps if earlier else 0
+        return cls(settings, features, moments, sample, with_gaps), imputer
 
     @cached_property
     def posterior(self) -> LinearPosterior:
@@ -186,7 +189,10 @@ class FittedLinear:
 def _own_features(
     settings: LinearSettings, schema: Schema, table: Table, earlier: FittedLinear | None
 ) -> tuple[tuple[Input, ...], Array]:
-    inputs, own = settings.own_features(schema.ordered(table))
+    table = schema.ordered(table)
+    if not schema.named and all(column.kind == "number" for column in schema.inputs):
+        table = np.asarray(table)  # as in the fit
+    inputs, own = settings.own_features(table)
     if earlier and len(inputs) != len(earlier.features.inputs):
         raise InputError(
             f"The features function gave {len(inputs)} features, and {len(earlier.features.inputs)}"

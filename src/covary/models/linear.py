@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from covary.distributions import Distribution, Mixture
 from covary.errors import InputError
 from covary.inference.moments import Moments
-from covary.models import archive
+from covary.models import archive, describing_linear
 from covary.models.base import Labelled, Regressor
 from covary.models.fitted_linear import FittedLinear, Sample
 from covary.models.linear_settings import LinearSettings
@@ -140,7 +140,7 @@ class BayesianLinearRegression(Regressor):
 
     def loo(self) -> Distribution:
         """Each row's prediction from all the others. Past 1,000 rows, for a sample of them."""
-        return self._state_of_fit.leave_one_out(self.imputer_)
+        return self._checked_fit.leave_one_out(self.imputer_)
 
     def sample_prior(self, X: Any, n_samples: int = 1, random_state: Any = None) -> Array:
         """Joint draws of f before it sees data, of shape (n_samples, rows).
@@ -160,7 +160,7 @@ class BayesianLinearRegression(Regressor):
 
     def coef_dist(self, *, prior: bool = False) -> Distribution:
         """The posterior of the coefficients, or their prior, with intervals and joint draws."""
-        fitted = self._state_of_fit
+        fitted = self._checked_fit
         return fitted.coefficient_prior() if prior else fitted.coefficient_posterior()
 
     def sample_coef(
@@ -174,13 +174,13 @@ class BayesianLinearRegression(Regressor):
 
     def summary(self) -> Summary:
         """What was fitted and how well it predicts. Print it."""
-        raise NotImplementedError
+        return describing_linear.summarise(self)
 
     def plot(self) -> "Figure":
-        raise NotImplementedError
+        return describing_linear.plot(self)
 
     @property
-    def _state_of_fit(self) -> FittedLinear:
+    def _checked_fit(self) -> FittedLinear:
         if not hasattr(self, "_fitted"):
             check_is_fitted(self)
         return self._fitted
@@ -188,11 +188,11 @@ class BayesianLinearRegression(Regressor):
     @property
     def feature_names_(self) -> list[str]:
         """What each coefficient multiplies."""
-        return self._state_of_fit.features.names
+        return self._checked_fit.features.names
 
     @property
     def coef_(self) -> Array:
-        return self._state_of_fit.coefficients.copy()
+        return self._checked_fit.coefficients.copy()
 
     @property
     def coef_cov_(self) -> Array:
@@ -200,32 +200,37 @@ class BayesianLinearRegression(Regressor):
 
     @property
     def intercept_(self) -> float:
-        return self._state_of_fit.intercept
+        return self._checked_fit.intercept
 
     @property
     def noise_(self) -> float:
         """The noise variance that was given, or that of greatest evidence."""
-        return self._state_of_fit.posterior.mode[0].item()
+        return self._checked_fit.posterior.mode[0].item()
 
     @property
     def prior_variance_(self) -> float | Array:
         """The same for the prior variance of `coef_`, in a form that `prior_variance` takes."""
-        return self._state_of_fit.prior_variance
+        return self._checked_fit.prior_variance
 
     @property
     def log_marginal_likelihood_value_(self) -> float:
         """The log evidence at `noise_` and `prior_variance_`."""
-        return float(self._state_of_fit.posterior.log_evidence)
+        return float(self._checked_fit.posterior.log_evidence)
 
     @property
     def n_samples_seen_(self) -> int:
-        return self._state_of_fit.moments.count
+        return self._checked_fit.moments.count
 
     def _state(self) -> archive.Document:
         fitted = self._fitted
         own = [column.name for column in fitted.features.inputs] if self.features else None
-        moments, sample = vars(fitted.moments), vars(fitted.sample)
-        return {"own": own, "origin": fitted.features.origin, "moments": moments, "sample": sample}
+        return {
+            "own": own,
+            "origin": fitted.features.origin,
+            "moments": vars(fitted.moments),
+            "sample": vars(fitted.sample),
+            "with_gaps": fitted.with_gaps,
+        }
 
     @own_threads
     def _restore(self, state: archive.Document) -> None:
@@ -233,5 +238,5 @@ class BayesianLinearRegression(Regressor):
         inputs = tuple(Input(name, "number") for name in own) if own else self.schema_.inputs
         features = Features(inputs, settings.degree, state["origin"])
         moments, sample = Moments(**state["moments"]), Sample(**state["sample"])
-        self._fitted = FittedLinear(settings, features, moments, sample)
+        self._fitted = FittedLinear(settings, features, moments, sample, int(state["with_gaps"]))
         self._fitted.posterior.weights  # noqa: B018  (a damaged file must fail here)
