@@ -2,7 +2,8 @@
 
 from covary.solvers.base import Solver
 from covary.solvers.dense import Dense
+from covary.solvers.inducing import Inducing
 
-CATALOGUE: dict[str, type[Solver]] = {solver.name: solver for solver in (Dense,)}
+CATALOGUE: dict[str, type[Solver]] = {solver.name: solver for solver in (Dense, Inducing)}
 
-__all__ = ["Dense", "Solver"]
+__all__ = ["Dense", "Inducing", "Solver"]
