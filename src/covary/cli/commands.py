@@ -21,7 +21,8 @@ def _option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text)
 
 
-Text, Texts = str | None, list[str] | None
+Text = str | None
+Texts = list[str] | None
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="CSV, TSV, text, Excel or Parquet; - for a pipe.")
 ]

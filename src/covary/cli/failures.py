@@ -39,4 +39,4 @@ def explained() -> Iterator[None]:
 def _abandon_output() -> None:
     """Or Python would try to flush it again at exit, and complain."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -49,7 +49,9 @@ class Roles:
         table = cells.convert(
             columns=inputs + facts, categories=categories, numbers=facts[1:], missing=missing
         )
-        return table[inputs], table[facts[0]], table[facts[1]] if facts[1:] else None
+        # As mere text, labels like "1" and "2" would be read as numbers again.
+        X = table[inputs].astype({name: "category" for name in inputs if name in categories})
+        return X, table[facts[0]], table[facts[1]] if facts[1:] else None
 
 
 def _listed(values: list[str], cells: "Cells") -> list[str]:

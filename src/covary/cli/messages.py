@@ -14,7 +14,7 @@ _REWORDINGS = [
     (rf"^(Error: )({_ARGUMENT})(?= cannot be)", r"\1--\2"),
     (r"^Error: noise is", "Error: --noise-column is"),
     (r"(?<=Choose from 'auto', )None", "'none'"),
-    (r"\brandom_state\b", "--seed"),
+    (r"random_state must be a whole number, .*, not", "--seed must be 0 or more, not"),
 ]
 
 

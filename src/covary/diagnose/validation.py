@@ -14,7 +14,7 @@ LEVEL = 0.95
 FEWEST_ROWS = 5
 _MOST_ROWS = 20_000
 _MOST_CELLS = 4_000_000
-_LEAST_GAIN = 0.01  # of the RMSE
+LEAST_GAIN = 0.01  # of the RMSE
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Gain:
         # A few huge targets leave a test of squares powerless, so absolute errors may speak too.
         saved = np.array([theirs**power - (inflation * ours) ** power for power in (1, 2)])
         chance = stdtrit(n - 1, 0.975) * saved.std(axis=1, ddof=1) / np.sqrt(n)
-        clear = ratio * inflation < 1 - _LEAST_GAIN and (saved.mean(axis=1) > chance).any()
+        clear = ratio * inflation < 1 - LEAST_GAIN and (saved.mean(axis=1) > chance).any()
         return cls(float(1 - ratio), float(error), bool(clear))
 
 
@@ -64,7 +64,6 @@ class Validation:
     rows: int
     scores: dict[str, Score]  # of the "model", a "linear" one and the "mean"
     gains: dict[str, Gain]  # over the last two
-    inflation: float  # how much larger the errors may be on rows that the tuning never saw
     ordered: bool
     grouped: bool
 
@@ -104,12 +103,12 @@ def validate(
         "linear": linear_baseline(X[:, rows], categorical, y[rows]).take(first),
         "mean": mean_baseline(y[rows]).take(first),
     }
+    # How much larger the errors may be on rows that the tuning never saw.
     inflation = float(np.exp(min(optimism / len(y), 10)))
     return Validation(
         len(scored),
         {name: Score.of(each) for name, each in ({"model": model} | baselines).items()},
         {name: Gain.of(model.error, each.error, inflation) for name, each in baselines.items()},
-        inflation,
         in_order(y),
         in_groups(X),
     )

@@ -28,18 +28,22 @@ _MOST_ROWS = 5000  # for medians and spreads
 def summarise(model: "GPRegressor") -> Summary:
     ensemble, fitted, schema = model._ensemble, model._fitted, model.schema_
     rows, process = ensemble.evidence.rows, ensemble.mode.process
-    kernel, warps = process.kernel, process.warps
+    kernel, warps, method = process.kernel, process.warps, fitted.specification.method
     some = rows.take(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), False))
+
+    def latent(X: Array) -> Array:
+        H = fitted.mean.basis(X)
+        return ensemble.mode.latent_mean(X, H) + H @ fitted.mean.coefficients
+
     with own_threads:
-        points = warps.points(some.X)
-        signal, noise = np.sqrt([kernel.diagonal(points).mean(), model.noise_])
+        signal, noise = np.sqrt([kernel.diagonal(warps.points(some.X)).mean(), model.noise_])
         stretch = hyperparameters.slope(warps.target, float(np.median(some.y)))
         if rows.known_noise is not None:  # those are in the user's units already
             noise *= stretch
-        reach = relevance.reach(kernel, points)
+        reach = relevance.reach(latent, some.X)
         matters = relevance.matters(reach, warps.target.forward(some.y).std(), noise)
-        tuned = 0 if fitted.specification.method == "fixed" else len(model.theta_)
-        optimism = relevance.optimism(reach, tuned)
+        tuned = 0 if method == "fixed" else len(model.theta_)
+        optimism = relevance.optimism(reach, tuned, len(rows), priors=method != "ml")
         validation = validate(rows.X, ~schema.numeric, rows.y, *fitted.validation(), optimism)
         evidence = model.log_marginal_likelihood_value_
 
@@ -80,10 +84,12 @@ def plot(model: "GPRegressor") -> "Figure":
 
 
 def plot_over_input(model: Regressor, X: Array, y: Array) -> "Figure | None":
-    """The fit as a curve, if the only input in use is a number or a date."""
+    """The fit as a curve, if the only input in use is a number or a date that varies."""
     inputs = model.schema_.inputs
     used = [k for k, column in enumerate(inputs) if column.kind != "unused"]
     if len(used) != 1 or (column := inputs[used[0]]).kind == "category":
+        return None
+    if column.low == column.high:
         return None
 
     def predict(grid: Array) -> Distribution:

@@ -30,13 +30,11 @@ def plot_curve(
     margin = 0.03 * (column.high - column.low)
     grid = np.linspace(column.low - margin, column.high + margin, _GRID)
     predicted, shown = predict(grid), _some(len(x), _MOST_POINTS)
-    x, y = x[shown], y[shown]
-    if column.kind == "date":
-        x, grid = column.dates(x).to_numpy(), column.dates(grid).to_numpy()
+    seen, along = (column.dates(v) if column.kind == "date" else v for v in (x[shown], grid))
     band = f"{LEVEL:.0%} of new observations"
-    axes.plot(x, y, color="0.15", label="data", **_dots(len(x)))
-    axes.plot(grid, predicted.mean, color="C0", label="mean")
-    axes.fill_between(grid, *predicted.interval(LEVEL), color="C0", alpha=0.2, lw=0, label=band)
+    axes.plot(seen, y[shown], color="0.15", label="data", **_dots(len(shown)))
+    axes.plot(along, predicted.mean, color="C0", label="mean")
+    axes.fill_between(along, *predicted.interval(LEVEL), color="C0", alpha=0.2, lw=0, label=band)
     if column.kind == "date":
         axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
     axes.margins(x=0)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from covary.diagnose.validation import FEWEST_ROWS, LEVEL, Gain, Validation
+from covary.diagnose.validation import FEWEST_ROWS, LEAST_GAIN, LEVEL, Gain, Validation
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,22 @@ def verdict(validation: Validation | None, linear: bool = False) -> list[Finding
 
 def _skill(validation: Validation, linear: bool) -> Finding:
     over_mean, over_line = validation.gains["mean"], validation.gains["linear"]
-    doubt = _doubt(over_line if over_mean.clear else over_mean, validation.inflation)
+    lacking = over_line if over_mean.clear else over_mean
+    # A gain beyond its standard errors can still fail to count.
+    apparent = lacking.share > max(2 * lacking.standard_error, LEAST_GAIN)
+    hedge = "MAY BE " if apparent else ""
+    doubt = ", which tuning on these same rows could explain" if apparent else ""
     if not over_mean.clear:
         text = (
-            f"NO BETTER THAN THE MEAN. The RMSE is {_change(over_mean)} that of always predicting "
-            f"the mean{doubt}. These rows do not show that the inputs predict the target."
+            f"{hedge}NO BETTER THAN THE MEAN. The RMSE is {_change(over_mean)} the mean's"
+            f"{doubt}. These rows do not show that the inputs predict the target."
         )
         return Finding("no_better_than_mean", True, text)
     if linear:
         return Finding("skill", False, f"The RMSE is {_change(over_mean)} the mean's.")
     if not over_line.clear:
         text = (
-            f"NO BETTER THAN A LINEAR MODEL. The RMSE is {_change(over_line)} a linear "
+            f"{hedge}NO BETTER THAN A LINEAR MODEL. The RMSE is {_change(over_line)} a linear "
             f"model's{doubt}. It is {_change(over_mean)} the mean's."
         )
         return Finding("no_better_than_linear", True, text)
@@ -60,12 +64,6 @@ def _change(gain: Gain) -> str:
         return "over ten times"
     side = "below" if gain.share >= 0 else "above"
     return f"{abs(gain.share):.1%} (± {gain.standard_error:.1%}) {side}"
-
-
-def _doubt(gain: Gain, inflation: float) -> str:
-    """Why a gain that looks real does not count."""
-    tuned = gain.share > 2 * gain.standard_error and inflation > 1.01
-    return ", which tuning on these same rows could explain" if tuned else ""
 
 
 def _calibration(validation: Validation) -> Finding:
