@@ -31,7 +31,7 @@ def reach(function: Callable[[Array], Array], X: Array) -> Array:
 
 def matters(reach: Array, spread: float, noise: float) -> Mask:
     """An input does not if its reach is lost in the noise, and small beside the target's spread."""
-    return (reach > np.clip(noise, 0.01 * spread, 0.3 * spread)) & (spread > 0)
+    return (reach > np.clip(2 * noise, 0.01 * spread, 0.3 * spread)) & (spread > 0)
 
 
 def optimism(reach: Array, tuned: int, rows: int, priors: bool) -> float:
