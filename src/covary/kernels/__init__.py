@@ -2,6 +2,7 @@
 
 from covary.kernels.base import Constant, Kernel, Product, Sum
 from covary.kernels.linear import Linear
+from covary.kernels.oscillator import DampedOscillator
 from covary.kernels.periodic import Periodic
 from covary.kernels.stationary import (
     RBF,
@@ -17,6 +18,7 @@ __all__ = [
     "RBF",
     "Categorical",
     "Constant",
+    "DampedOscillator",
     "GammaExponential",
     "Kernel",
     "Linear",
