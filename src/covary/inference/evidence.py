@@ -10,9 +10,7 @@ from covary.inference.space import Space
 from covary.numerics import Array
 from covary.numerics.threads import Item, Result, parallel_map
 from covary.solvers.base import Posterior, Solver
-from covary.solvers.dense import multiply
 
-_STEP = 1e-3
 # With fewer rows the interpreter's lock makes threads a loss. With more, one job fills them all.
 _SIDE_BY_SIDE = range(180, 2500)
 
@@ -56,26 +54,3 @@ class Evidence:
                 rest += warp.pull_back(rows.X[position], by.X[position], 0.0)
         gradient = self.space.chain(theta, np.concatenate([by.kernel, rest]))
         return value + process.log_jacobian(rows), gradient
-
-    def information(self, theta: Array, posterior: Posterior | None = None) -> Array:
-        """The average information matrix (Gilmour et al. 1995): a stand-in for minus the Hessian.
-
-        It is ½ vᵢᵀC⁻¹vⱼ with vᵢ = (∂C/∂θᵢ) α, so it is never indefinite, and costs O(n²) a
-        parameter. A warp of the target rescales the residuals, which adds −2 ∂y/∂θᵢ to vᵢ.
-        """
-        posterior = posterior or self.posterior(theta)
-        duals = posterior.duals()
-        alpha = duals[:, 0].copy()
-
-        def response(step: Array) -> Array:
-            process = self.space.process(theta + step)
-            data = process.observations(self.rows)
-            return multiply(process.kernel, data.X, alpha) + data.noise * alpha - 2 * data.Y[:, 0]
-
-        steps = list(_STEP * np.eye(len(theta) + 1, len(theta), k=-1))
-        base, *moved = self.each(response, steps)
-        V = (np.reshape(moved, (-1, len(alpha))) - base).T / _STEP
-        along_trend = duals[:, 1:].T @ V
-        information = V.T @ posterior.solve(V) - along_trend.T @ along_trend
-        values, vectors = np.linalg.eigh(0.25 * (information + information.T))
-        return (vectors * np.maximum(values, 0)) @ vectors.T

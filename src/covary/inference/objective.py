@@ -9,6 +9,7 @@ import numpy as np
 from covary import progress
 from covary.inference.beliefs import Beliefs, Method
 from covary.inference.evidence import Evidence
+from covary.inference.information import information
 from covary.inference.process import Process, Rows
 from covary.inference.space import Space
 from covary.numerics import Array
@@ -34,6 +35,18 @@ class Objective:
         """The same beliefs, with other `rows` or another `solver`."""
         return replace(self, evidence=replace(self.evidence, **changes))
 
+    def planned(self, theta: Array, revise: bool = False) -> "Objective":
+        """With the solver made ready for these rows, at this θ."""
+        process, evidence = self.evidence.space.process(theta), self.evidence
+        data = process.observations(evidence.rows)
+        return self.using(solver=evidence.solver.plan(process.kernel, data, revise))
+
+    @property
+    def finest_gain(self) -> float:
+        """In a large table, gains below this change no prediction."""
+        rows = len(self.evidence.rows)
+        return 0.0 if rows <= 2000 else rows * (2e-5 if self.beliefs.method == "average" else 1e-7)
+
     def value(self, theta: Array) -> float:
         try:
             return self.evidence.value(theta) + self.beliefs.log_prior(theta)[0]
@@ -52,15 +65,18 @@ class Objective:
         return value + prior, gradient + by_prior
 
     def curvature(self, theta: Array, posterior: Posterior | None = None) -> Array:
-        return self.evidence.information(theta, posterior) + self.beliefs.curvature(theta)
+        return information(self.evidence, theta, posterior) + self.beliefs.curvature(theta)
 
     def climb(
         self, theta: Array, tolerance: float = ROUGH, curvature: Array | None = None
     ) -> "Mode":
         bounds = self.beliefs.lower, self.beliefs.upper
-        theta = self.beliefs.clip(theta)
+        theta, tolerance = self.beliefs.clip(theta), max(tolerance, self.finest_gain)
         peak = maximise(self.with_gradient, self.curvature, theta, bounds, tolerance, curvature)
         return Mode(self, peak.x, peak.value, peak.curvature, peak.converged)
+
+    def resume(self, mode: "Mode", tolerance: float = ROUGH) -> "Mode":
+        return self.climb(mode.theta, tolerance, mode.running_curvature)
 
     def at(self, theta: Array) -> "Mode":
         """Stay at θ."""
@@ -84,6 +100,7 @@ class Mode:
     value: float
     running_curvature: Array  # the optimiser's own estimate, which is free but rough
     converged: bool = True
+    poorer: Posterior | None = None  # at the same θ, from which the posterior is quick to make
 
     @property
     def process(self) -> Process:
@@ -91,14 +108,23 @@ class Mode:
 
     @cached_property
     def posterior(self) -> Posterior:
+        if self.poorer:
+            return self.poorer.extended(self.poorer.data, self.objective.evidence.solver)
         return self.objective.evidence.posterior(self.theta)
 
     @cached_property
     def curvature(self) -> Array:
         return self.objective.curvature(self.theta, self.posterior)
 
-    def refined(self, tolerance: float) -> "Mode":
-        return self.objective.climb(self.theta, tolerance, self.running_curvature)
+    def using(self, solver: Solver) -> "Mode":
+        """The same θ with another solver, which is planned for it."""
+        objective = self.objective.using(solver=solver).planned(self.theta)
+        return replace(self, objective=objective, poorer=None)
+
+    def enriched(self) -> "Mode | None":
+        """The same, with the solver's next larger budget."""
+        solver = self.objective.evidence.solver.richer()
+        return solver and replace(self.using(solver), poorer=self.posterior)
 
     def rivalled_by(self, process: Process) -> tuple[Objective, Array]:
         """The objective of another structure on the same rows, and θ at that process's values."""

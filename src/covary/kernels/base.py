@@ -10,6 +10,7 @@ import numpy as np
 
 from covary.errors import InputError
 from covary.kernels.columns import Columns, Scales, as_points
+from covary.kernels.geometry import Axes, Axis, embed, merged
 from covary.kernels.layouts import PAIRS_A_BAND, Band, Diagonal, Layout, PointGradients
 from covary.numerics import Array, Indices, Mask
 from covary.numerics.memory import require_memory
@@ -46,6 +47,14 @@ class Kernel(Parametrised):
     def guesses(self, scales: Scales) -> list[Guess]:
         """One for each parameter, in the order of `walk`."""
         raise NotImplementedError
+
+    def axes(self) -> Axes:
+        """Along what it varies, and how fast. See `geometry`."""
+        raise NotImplementedError
+
+    def coordinates(self, X: Array) -> Array:
+        """The points, placed so that near ones are highly correlated."""
+        return embed(self.axes(), X)
 
     def matrix(self, A: Array, B: Array) -> Array:
         return self.times(A, B, None)
@@ -98,8 +107,11 @@ class ColumnKernel(Kernel):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.columns is not None:
-            given = [self.columns] if isinstance(self.columns, str | Real) else list(self.columns)
-            if not given or not all(isinstance(column, str | Integral) for column in given):
+            many = np.iterable(self.columns) and not isinstance(self.columns, str)
+            given: list[Any] = list(self.columns) if many else [self.columns]
+            if not given or any(
+                type(c) is bool or not isinstance(c, str | Integral) for c in given
+            ):
                 raise InputError(f"columns must list names or positions, not {self.columns!r}.")
             self.__dict__["columns"] = tuple(
                 str(c) if isinstance(c, str) else int(c) for c in given
@@ -135,6 +147,11 @@ class ColumnKernel(Kernel):
         suggested = self.suggest(scales)
         return [suggested.get(name, Guess()) for name in self.domains]
 
+    def axes(self) -> Axes:
+        weights = np.broadcast_to(getattr(self, "lengthscale", 1.0) ** -2.0, len(self.inputs))
+        columns = zip(self.inputs.tolist(), self.categorical.tolist(), weights, strict=True)
+        return {Axis(k, categorical): self.variance * w for k, categorical, w in columns}
+
     def gradient(self, **by_name: Any) -> Array:
         """Gradients in the order of `values`. A shared parameter sums over its columns."""
         out: list[float] = []
@@ -154,6 +171,9 @@ class Constant(ColumnKernel):
 
     def evaluate(self, A: Array, B: Array, layout: Layout) -> tuple[Array, Pullback]:
         return np.full(layout.size, self.variance), lambda adjoint, _: np.array([adjoint.sum()])
+
+    def axes(self) -> Axes:
+        return {}
 
 
 class Combination(Kernel):
@@ -196,6 +216,9 @@ class Sum(Combination):
 
         return sum(terms[1:], terms[0]), pullback
 
+    def axes(self) -> Axes:
+        return merged((kernel.axes(), 1.0) for kernel in self.kernels)
+
     def guesses(self, scales: Scales) -> list[Guess]:
         # One term may be far smaller than the others.
         share = replace(scales, variance=scales.variance / len(self.kernels), spread=4.0)
@@ -219,6 +242,11 @@ class Product(Combination):
             return np.concatenate([pullbacks[0](adjoint, points), *gradients[::-1]])
 
         return running[-1], pullback
+
+    def axes(self) -> Axes:
+        sizes = [sum(k.variance for k, n in f.walk() if n == "variance") for f in self.kernels]  # type: ignore[attr-defined]
+        others = np.prod(sizes) / np.array(sizes)
+        return merged(zip((kernel.axes() for kernel in self.kernels), others, strict=True))
 
     def guesses(self, scales: Scales) -> list[Guess]:
         # Only the product of the variances matters: the first that is not held carries the scale.

@@ -80,6 +80,36 @@ def triangle_bands(n: int) -> tuple[Band, ...]:
 
 
 @dataclass(frozen=True)
+class Stack:
+    """The triangles of `lanes` small sets of `slots` points each. B is A.
+
+    Point `slot * lanes + lane` belongs to set `lane`. The pairs run diagonal by diagonal, with
+    the lanes innermost.
+    """
+
+    slots: int
+    lanes: int
+
+    @property
+    def size(self) -> int:
+        return self.slots * (self.slots + 1) // 2 * self.lanes
+
+    def sums(self, A: Array, B: Array, metric: Metric) -> Array:
+        out = np.empty(self.size)
+        pair_loops.stack_sums(A, *metric, self.lanes, out)
+        return out
+
+    def pull_back(
+        self, A: Array, B: Array, metric: Metric, adjoint: Array, points: PointGradients | None
+    ) -> Array:
+        out = np.zeros(len(metric.inputs))
+        pair_loops.stack_weight_gradient(A, metric.inputs, metric.terms, adjoint, self.lanes, out)
+        if points:
+            pair_loops.stack_point_gradient(A, *metric, adjoint, self.lanes, points[0])
+        return out
+
+
+@dataclass(frozen=True)
 class Diagonal:
     """Each point of A with itself. B is A."""
 

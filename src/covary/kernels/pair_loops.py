@@ -5,9 +5,23 @@ Differences are taken before they are scaled, so timestamps and map coordinates 
 """
 
 from covary.numerics import Array, Indices
-from covary.numerics.compiler import compiled
+from covary.numerics.compiler import compiled, inlined
 
 SQUARED_GAP, MISMATCH, PRODUCT = range(3)
+
+
+@inlined
+def _term(term: int, a: float, b: float) -> float:
+    """The compiler lifts the choice out of the loop that calls this."""
+    if term == SQUARED_GAP:
+        return (b - a) * (b - a)
+    return a * b if term == PRODUCT else (1.0 if a != b else 0.0)
+
+
+@inlined
+def _slopes(term: int, a: float, b: float) -> tuple[float, float]:
+    """Of a squared gap or a product, in a and in b."""
+    return (b, a) if term == PRODUCT else (2 * (a - b), 2 * (b - a))
 
 
 @compiled
@@ -19,22 +33,14 @@ def band_sums(
     at = 0
     for i in range(start, stop):
         first = i if triangle else 0
-        count = B.shape[1] - first
-        row = out[at : at + count]
-        at += count
-        for j in range(count):
+        row = out[at : at + B.shape[1] - first]
+        at += len(row)
+        for j in range(len(row)):
             row[j] = 0.0
         for k in range(len(inputs)):
-            a, b, weight = A[inputs[k], i], B[inputs[k], first:], weights[k]
-            if terms[k] == SQUARED_GAP:
-                for j in range(count):
-                    row[j] += weight * ((b[j] - a) * (b[j] - a))
-            elif terms[k] == MISMATCH:
-                for j in range(count):
-                    row[j] += weight if b[j] != a else 0.0
-            else:
-                for j in range(count):
-                    row[j] += weight * a * b[j]
+            a, b, term, weight = A[inputs[k], i], B[inputs[k], first:], terms[k], weights[k]
+            for j in range(len(row)):
+                row[j] += weight * _term(term, a, b[j])
 
 
 @compiled
@@ -45,20 +51,12 @@ def band_weight_gradient(
     at = 0
     for i in range(start, stop):
         first = i if triangle else 0
-        count = B.shape[1] - first
-        row = adjoint[at : at + count]
-        at += count
+        row = adjoint[at : at + B.shape[1] - first]
+        at += len(row)
         for k in range(len(inputs)):
-            a, b, total = A[inputs[k], i], B[inputs[k], first:], 0.0
-            if terms[k] == SQUARED_GAP:
-                for j in range(count):
-                    total += row[j] * ((b[j] - a) * (b[j] - a))
-            elif terms[k] == MISMATCH:
-                for j in range(count):
-                    total += row[j] if b[j] != a else 0.0
-            else:
-                for j in range(count):
-                    total += row[j] * a * b[j]
+            a, b, term, total = A[inputs[k], i], B[inputs[k], first:], terms[k], 0.0
+            for j in range(len(row)):
+                total += row[j] * _term(term, a, b[j])
             out[k] += total
 
 
@@ -70,19 +68,67 @@ def band_point_gradient(
     at = 0
     for i in range(start, stop):
         first = i if triangle else 0
-        count = B.shape[1] - first
-        row = adjoint[at : at + count]
-        at += count
+        row = adjoint[at : at + B.shape[1] - first]
+        at += len(row)
         for k in range(len(inputs)):
             a, b, by_b = A[inputs[k], i], B[inputs[k], first:], by_B[inputs[k], first:]
-            weight, total = weights[k], 0.0
-            if terms[k] == SQUARED_GAP:
-                for j in range(count):
-                    pull = 2 * weight * row[j] * (b[j] - a)
-                    by_b[j] += pull
-                    total -= pull
-            elif terms[k] == PRODUCT:
-                for j in range(count):
-                    by_b[j] += weight * row[j] * a
-                    total += weight * row[j] * b[j]
+            term, weight, total = terms[k], weights[k], 0.0
+            for j in range(len(row) * (term != MISMATCH)):
+                in_a, in_b = _slopes(term, a, b[j])
+                by_b[j] += weight * row[j] * in_b
+                total += weight * row[j] * in_a
             by_A[inputs[k], i] += total
+
+
+# Many small triangles side by side. A holds `lanes` points for each slot, one from each triangle.
+# Diagonal g pairs slot s with slot s + g, which makes it one long run over slots and lanes.
+
+
+@compiled
+def stack_sums(
+    A: Array, inputs: Indices, terms: Indices, weights: Array, lanes: int, out: Array
+) -> None:
+    at = 0
+    for shift in range(0, A.shape[1], lanes):
+        run = out[at : at + A.shape[1] - shift]
+        at += len(run)
+        for j in range(len(run)):
+            run[j] = 0.0
+        for k in range(len(inputs)):
+            a, b, term, weight = A[inputs[k]], A[inputs[k], shift:], terms[k], weights[k]
+            for j in range(len(run)):
+                run[j] += weight * _term(term, a[j], b[j])
+
+
+@compiled
+def stack_weight_gradient(
+    A: Array, inputs: Indices, terms: Indices, adjoint: Array, lanes: int, out: Array
+) -> None:
+    at = 0
+    for shift in range(0, A.shape[1], lanes):
+        run = adjoint[at : at + A.shape[1] - shift]
+        at += len(run)
+        for k in range(len(inputs)):
+            a, b, term, total = A[inputs[k]], A[inputs[k], shift:], terms[k], 0.0
+            for j in range(len(run)):
+                total += run[j] * _term(term, a[j], b[j])
+            out[k] += total
+
+
+@compiled
+def stack_point_gradient(
+    A: Array, inputs: Indices, terms: Indices, weights: Array, adjoint: Array, lanes: int,
+    by_A: Array,
+) -> None:  # fmt: skip
+    at = 0
+    for shift in range(0, A.shape[1], lanes):
+        run = adjoint[at : at + A.shape[1] - shift]
+        at += len(run)
+        for k in range(len(inputs)):
+            a, b, term, weight = A[inputs[k]], A[inputs[k], shift:], terms[k], weights[k]
+            by_a, by_b = by_A[inputs[k]], by_A[inputs[k], shift:]
+            count = len(run) * (term != MISMATCH)
+            for j in range(count):  # two loops, since by_a and by_b overlap
+                by_a[j] += weight * run[j] * _slopes(term, a[j], b[j])[0]
+            for j in range(count):
+                by_b[j] += weight * run[j] * _slopes(term, a[j], b[j])[1]

@@ -7,6 +7,7 @@ import numpy as np
 from covary.errors import InputError
 from covary.kernels.base import ColumnKernel, Pullback
 from covary.kernels.columns import Columns, Scales
+from covary.kernels.geometry import Axes
 from covary.kernels.layouts import Layout, Metric, PointGradients
 from covary.kernels.pair_loops import SQUARED_GAP
 from covary.kernels.stationary import squared_exponential
@@ -68,6 +69,11 @@ class Periodic(ColumnKernel):
             )
 
         return self.variance * correlation, pullback
+
+    def axes(self) -> Axes:
+        periods = np.broadcast_to(self.period, len(self.inputs))
+        pairs = zip(super().axes().items(), periods, strict=True)
+        return {axis._replace(period=float(period)): weight for (axis, weight), period in pairs}
 
     def suggest(self, scales: Scales) -> dict[str, Guess]:
         guesses = super().suggest(scales) | {"lengthscale": Guess(1.0, spread=1.5)}

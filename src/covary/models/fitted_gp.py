@@ -12,11 +12,13 @@ from covary.inference.beliefs import target_variance
 from covary.inference.ensemble import Ensemble, Member, Query
 from covary.inference.process import Rows
 from covary.means import Mean
+from covary.models import gap_noise
 from covary.models.base import Labelled
 from covary.models.specification import Specification
 from covary.numerics import Array, Indices
 from covary.numerics.threads import own_threads
-from covary.selection import gap_noise, recipe
+from covary.selection import solver_choice
+from covary.selection.recipe import Recipe, relearn
 from covary.selection.solver_report import SolverReport
 from covary.tables.copies import Copies, contradictions, has_copies
 from covary.tables.frames import row_names
@@ -45,7 +47,7 @@ class FittedGP:
         filled: Filled,
         rng: np.random.Generator,
     ) -> "FittedGP":
-        X, y, method, solver = filled.X, labelled.y, specification.method, specification.solver
+        X, y, method = filled.X, labelled.y, specification.method
         specification.check_target(y, labelled.table)
         mean = specification.fit_mean(X, y, schema)
         rows = _rows(specification, mean, schema, labelled, X)
@@ -54,18 +56,20 @@ class FittedGP:
             rows = replace(rows, gap_noise=gap_noise.first_guess(filled, variance))
         by_default = method == "average" and specification.noise is None and labelled.noise is None
         copies = Copies.find(X, y) if by_default and has_copies(X, y) else None
-        process = specification.process(_distinct(rows, copies), schema)
+        counted = _distinct(rows, copies)
+        process = specification.process(counted, schema)
         _check_noise_free(rows, process.likelihood.noise, labelled.table)
-        solver.check(process.kernel, len(rows))
-        solver = solver.plan(process.kernel, process.observations(_distinct(rows, copies)))
+        solver = solver_choice.first_choice(specification.solver, process.kernel, len(counted))
+        solver.check(process.kernel, len(counted))
 
-        automatic = specification.is_automatic
-        mode = recipe.learn(process, _distinct(rows, copies), solver, method, automatic, rng)
+        mode = Recipe(method, specification.is_automatic, rng).learn(process, counted, solver)
         for _ in range(_GAP_TURNS if len(filled.rows) else 0):
-            rows = replace(rows, gap_noise=gap_noise.effect(Member.at(mode), mean, filled)[1])
-            mode = recipe.relearn(mode, _distinct(rows, copies))
+            member = Member.at(mode.using(mode.objective.evidence.solver.for_predicting()))
+            rows = replace(rows, gap_noise=gap_noise.effect(member, mean, filled)[1])
+            mode = relearn(mode, _distinct(rows, copies))
+        mode, report = solver_choice.final_choice(specification.solver, mode)
         ensemble = Ensemble(mode.objective.evidence, Member.at(mode), averaging.draw(mode, rng))
-        return cls(specification, mean, rows, copies, ensemble, SolverReport(solver.name, "exact"))
+        return cls(specification, mean, rows, copies, ensemble, report)
 
     def extended(self, schema: Schema, labelled: Labelled, filled: Filled) -> "FittedGP":
         mode = self.ensemble.mode

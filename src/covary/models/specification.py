@@ -33,7 +33,7 @@ class Specification:
     mean: Any
     noise: Param | None
     method: Method
-    solver: solvers.Solver
+    solver: solvers.Solver | str
     warp: str | None
 
     @classmethod
@@ -54,7 +54,6 @@ class Specification:
         _one_of("likelihood", model.likelihood, ("gaussian",))
         if not isinstance(solver, solvers.Solver):
             _one_of("solver", solver, ("auto", *solvers.CATALOGUE))
-            solver = solvers.CATALOGUE.get(solver, solvers.Dense)()
         method = _one_of("hyperparameters", model.hyperparameters, get_args(Method))
         warp = _one_of("warp", model.warp, ("auto", None, "log"))
         return cls(kernel, model.mean, noise, method, solver, warp)

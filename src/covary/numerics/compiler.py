@@ -15,7 +15,7 @@ from covary.numerics import Array
 # Not fastmath=True, which also promises "no NaN" and so breaks every check for one.
 _FLAGS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 
-inlined = numba.njit(inline="always", **_FLAGS)
+inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -21,7 +21,8 @@ def likely_periods(t: Array, y: Array, count: int) -> Array:
     u = (t - distinct[0]) / span
     steps = min(max(span / np.median(np.diff(distinct)), len(distinct) - 1), _MOST_CELLS)
     cells = round(steps) * int(np.clip(_MOST_CELLS // steps, 1, 4))
-    residual = y - np.polynomial.Polynomial.fit(u, y, 2)(u)
+    trend = np.vander(u - 0.5, 3)
+    residual = y - trend @ np.linalg.lstsq(trend, y)[0]
     grid = np.bincount(np.rint(u * cells).astype(int), residual)
     length = next_fast_len(_PADDING * cells, real=True)
     cycles = np.arange(length // 2 + 1) * cells / length

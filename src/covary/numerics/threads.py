@@ -16,6 +16,7 @@ from contextlib import ContextDecorator
 from functools import cache, reduce
 from typing import Any, TypeVar
 
+import numpy as np
 import scipy.linalg  # noqa: F401  (loads the BLAS that threadpoolctl must find)
 from threadpoolctl import ThreadpoolController
 
@@ -62,6 +63,10 @@ class _OwnThreads(ContextDecorator):
 
 
 own_threads = _OwnThreads()
+
+# glibc hands big blocks back to the system, and each reuse then pays a fault for every page.
+# Freeing one block of this size raises that threshold (see M_MMAP_THRESHOLD in mallopt(3)).
+np.empty(2**22 - 2**12)
 
 
 def _after_fork() -> None:

@@ -1,43 +1,80 @@
 """From rows and whatever the user specified to a fitted process. docs/method.md has the reasons."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from covary.errors import warn
 from covary.inference.beliefs import Method
+from covary.inference.information import nearest_rows
 from covary.inference.objective import Mode, Objective
 from covary.inference.process import Process, Rows
 from covary.inference.search import find_mode, pilot_sizes
-from covary.kernels import Matern
-from covary.selection import warping
-from covary.solvers import Solver
-from covary.warps import ShiftedLog, Warp
+from covary.numerics import Indices
+from covary.selection import structure
+from covary.solvers import Dense, Solver
 
 _SETTLED = {"average": 0.1, "map": 1e-8, "ml": 1e-8}  # nats left to gain
-_ROWS_FOR_DETAIL = 350
-_DETAIL_GAIN = 4.0  # nats
-_CLEAR_WARP_GAIN = 0.3  # nats a row
+_PILOT = 1000  # rows
+_PATCHES = 4
 
 
-def learn(
-    process: Process,
-    rows: Rows,
-    solver: Solver,
-    method: Method,
-    choose_kernel: bool,
-    rng: np.random.Generator,
-) -> Mode:
-    objective = Objective.of(process, rows, solver, method)
-    if method == "fixed":
-        return objective.at(objective.evidence.space.theta(process))
-    # Rival modes are the rule in few columns, and rare in many.
-    restarts = 1 if choose_kernel and len(rows.X) > 3 else 3
-    sizes = pilot_sizes(len(rows), 200 if choose_kernel else 500)
-    mode = find_mode(objective, rng.permutation(len(rows)), sizes, restarts)
-    if choose_kernel:
-        mode = _with_detail(_with_fair_target(_with_supported_warps(mode)))
-    return _settle(mode)
+@dataclass(frozen=True)
+class Recipe:
+    method: Method
+    choose_structure: bool
+    rng: np.random.Generator
+
+    def learn(self, process: Process, rows: Rows, solver: Solver) -> Mode:
+        objective = Objective.of(process, rows, solver, self.method)
+        start = objective.evidence.space.theta(process)
+        if self.method == "fixed":
+            return objective.planned(start).at(start)
+        if isinstance(solver, Dense):
+            return settle(self._exact(objective))
+        # A dense pilot finds the structure and the right basin. Then the solver sees all the rows.
+        sample = rows.take(self._pilot_rows(rows))
+        pilot = self._exact(objective.using(rows=sample, solver=Dense()))
+        objective = Objective.of(pilot.process, rows, solver.for_learning(), self.method)
+        objective = objective.planned(pilot.theta)
+        own = [] if self.choose_structure else [objective.beliefs.start]
+        mode = objective.climb(objective.highest([pilot.theta, *own], 1)[0])
+        if self.choose_structure and len(sample) < len(rows):
+            mode = structure.with_detail(mode)
+        return follow(mode)
+
+    def _exact(self, objective: Objective) -> Mode:
+        rows = objective.evidence.rows
+        # Rival modes are the rule in few columns, and rare in many.
+        restarts = 1 if self.choose_structure and len(rows.X) > 3 else 3
+        sizes = pilot_sizes(len(rows), 200 if self.choose_structure else 500)
+        mode = find_mode(objective, self.rng.permutation(len(rows)), sizes, restarts)
+        return structure.choose(mode) if self.choose_structure else mode
+
+    def _pilot_rows(self, rows: Rows) -> Indices:
+        """Random rows. In a series or on a map those would miss fine detail, so there half of
+        them crowd about a few centres, ever more thinly, and show every scale."""
+        n = len(rows)
+        if len(rows.X) > 3 or n <= 2 * _PILOT:
+            return np.sort(self.rng.choice(n, min(n, _PILOT), replace=False))
+        spread = rows.X.std(axis=1, keepdims=True)
+        coordinates = rows.X / np.where(spread > 0, spread, 1.0)
+        each, reach = _PILOT // 2 // _PATCHES, n // (2 * _PATCHES)
+        places = np.arange(each) + np.geomspace(1, reach - each, each).astype(int) - 1
+        centres, scattered = np.split(self.rng.choice(n, _PILOT // 2, replace=False), [_PATCHES])
+        patches = [nearest_rows(coordinates, centre, reach)[places] for centre in centres]
+        return np.unique(np.concatenate([scattered, *patches]))
+
+
+def follow(mode: Mode) -> Mode:
+    """Let the solver's plan and θ follow each other until neither gains."""
+    mode = settle(mode)
+    for _ in range(mode.objective.evidence.solver.revisions):
+        revised = mode.objective.planned(mode.theta, revise=True)
+        before, mode = mode, settle(revised.resume(mode))
+        if mode.value - before.value < max(100 * _tolerance(mode), 1e-4):
+            break
+    return mode
 
 
 def relearn(mode: Mode, rows: Rows) -> Mode:
@@ -45,58 +82,15 @@ def relearn(mode: Mode, rows: Rows) -> Mode:
     objective = mode.objective.using(rows=rows)
     if objective.beliefs.method == "fixed":
         return objective.at(mode.theta)
-    return _settle(objective.climb(mode.theta))
+    return settle(objective.climb(mode.theta))
 
 
-def _settle(mode: Mode) -> Mode:
-    mode = mode.refined(_SETTLED[mode.objective.beliefs.method])
+def _tolerance(mode: Mode) -> float:
+    return max(_SETTLED[mode.objective.beliefs.method], mode.objective.finest_gain)
+
+
+def settle(mode: Mode) -> Mode:
+    mode = mode.objective.resume(mode, _tolerance(mode))
     if not mode.converged and np.isfinite(mode.value):
         warn("The hyperparameters were still moving when the search ended. Try a simpler kernel.")
     return mode
-
-
-def _climb(mode: Mode, process: Process) -> Mode:
-    objective, theta = mode.rivalled_by(process)
-    return objective.climb(theta)
-
-
-def _with_supported_warps(mode: Mode) -> Mode:
-    warps = warping.supported(mode)
-    if len(warps.values) == len(mode.process.warps.values):
-        return mode
-    return _climb(mode, replace(mode.process, warps=warps))
-
-
-def _with_fair_target(mode: Mode) -> Mode:
-    """Give up a warp of the target that buys a little density with worse means."""
-    process, rows = mode.process, len(mode.objective.evidence.rows)
-    if rows < _ROWS_FOR_DETAIL or not isinstance(process.warps.target, ShiftedLog):
-        return mode
-    straight = _climb(mode, replace(process, warps=replace(process.warps, target=Warp())))
-    if mode.value - straight.value > _CLEAR_WARP_GAIN * rows:
-        return mode
-    worse = warping.left_out_error(mode) > 1.01 * warping.left_out_error(straight)
-    return straight if worse else mode
-
-
-def _with_detail(mode: Mode) -> Mode:
-    """Add a rougher term with length scales of its own, if the evidence gains by it."""
-    process, rows = mode.process, mode.objective.evidence.rows
-    if len(rows) < (50 if len(rows.X) <= 3 else _ROWS_FOR_DETAIL):
-        return mode
-    smooth = process.kernel
-    assert isinstance(smooth, Matern) and smooth.table
-    rough = Matern(nu=1.5).bind(smooth.table)
-    scatter = float(np.median(mode.posterior.data.noise)) + 1e-8 * smooth.variance
-    options = [
-        replace(
-            process,
-            kernel=smooth
-            + rough.changed(lengthscale=smooth.lengthscale * finer, variance=share * scatter),
-        )
-        for finer, share in [(0.3, 2.0), (0.05, 0.5)]
-    ]
-    objective, _ = mode.rivalled_by(options[0])
-    starts = [objective.evidence.space.theta(option) for option in options]
-    richer = objective.climb(objective.highest(starts, 1)[0])
-    return richer if richer.value > mode.value + _DETAIL_GAIN else mode

@@ -14,7 +14,7 @@ import numpy as np
 from covary.errors import InputError
 from covary.kernels import Kernel
 from covary.numerics import LOG_2PI, Array, Indices
-from covary.numerics.linalg import covariance_root
+from covary.solvers.block_draws import joint_draws
 
 
 class NotCovariance(InputError):
@@ -103,8 +103,11 @@ class Posterior(ABC):
 
     def conditional_draws(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Draws of f(X) less its mean were β known, one a row."""
-        root = covariance_root(self.conditional_covariance(X))
-        return rng.standard_normal((count, root.shape[1])) @ root.T
+
+        def covariance(points: Indices) -> Array:
+            return self.conditional_covariance(X.take(points, axis=1))
+
+        return joint_draws(covariance, self.kernel.coordinates(X), count, rng)
 
     def _with_trend(self, projected: Array, H: Array) -> tuple[Array, Array]:
         """The mean, and the root of the covariance that comes from not knowing β."""
@@ -148,10 +151,18 @@ class Posterior(ABC):
 
     def leave_one_out(self, rows: Indices) -> tuple[Array, Array]:
         """The mean and variance of these y given all the others (Rasmussen & Williams, 5.12)."""
-        duals, full = self.duals()[rows], self.precision_diagonal()[rows]
+        return self._left_out(rows, self.duals()[rows], self.precision_diagonal()[rows])
+
+    def _left_out(self, rows: Indices, duals: Array, full: Array) -> tuple[Array, Array]:
+        """From these rows' duals, and their entries on the diagonal of C⁻¹."""
         # A row that alone determines part of β cannot be predicted: its variance is then huge.
         precision = np.maximum(full - (duals[:, 1:] ** 2).sum(axis=1), 1e-12 * full)
         return self.data.Y[rows, 0] - duals[:, 0] / precision, 1 / precision
+
+
+def require_count(name: str, value: object, most: int) -> None:
+    if not isinstance(value, int | np.integer) or isinstance(value, bool) or not 0 < value <= most:
+        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
 
 
 class Solver(ABC):
@@ -186,6 +197,14 @@ class Solver(ABC):
 
     def log_evidence(self, kernel: Kernel, data: Observations) -> float:
         return self.condition(kernel, data).trend.log_evidence
+
+    def for_learning(self) -> Self:
+        """A quicker version, yet to be planned, whose evidence peaks at about the same θ."""
+        return self
+
+    def for_predicting(self) -> Self:
+        """Undoes `for_learning`."""
+        return self
 
     def richer(self) -> Self | None:
         """An approximation with about twice the budget for predictions, yet to be planned."""

@@ -20,7 +20,7 @@ from covary.solvers import triangle_loops
 from covary.solvers.base import Gradient, NotCovariance, Observations, Posterior, Solver, Trend
 
 JITTERS = (0.0, 1e-12, 1e-10, 1e-8, 1e-6)  # as shares of the mean variance
-_ROUNDING = 1e-14  # a pivot below this share of its variance is rounding error
+ROUNDING = 1e-14  # a pivot below this share of its variance is rounding error
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Dense(Solver):
         require_memory(
             2.0 * rows**2,
             f"The dense solver on {rows:,} rows",
-            "Fit a sample of the rows, or use BayesianLinearRegression.",
+            "Use solver='auto', which takes 'statespace', 'vecchia' or 'inducing' at this size.",
         )
 
     def condition(self, kernel: Kernel, data: Observations) -> "DensePosterior":
@@ -80,14 +80,18 @@ def factor(kernel: Kernel, X: Array, noise: Array) -> tuple[Array, float, Pullba
         variances = L.diagonal().copy()
         if cholesky(L) and _sound(L, variances):
             return L, jitter, kept
-    raise NotCovariance(
+    raise not_covariance(kernel)
+
+
+def not_covariance(kernel: Kernel) -> NotCovariance:
+    return NotCovariance(
         f"{kernel!r} gives no covariance matrix on these rows, even with jitter. Add noise, or "
         "check that the kernel is positive semidefinite and its values are finite."
     )
 
 
 def _sound(L: Array, variances: Array) -> bool:
-    return bool((L.diagonal() ** 2 > _ROUNDING * variances).all())
+    return bool((L.diagonal() ** 2 > ROUNDING * variances).all())
 
 
 def _regress(L: Array, Y: Array) -> tuple[Trend, Array]:

@@ -1,0 +1,64 @@
+"""The average information matrix (Gilmour et al. 1995): a stand-in for minus the evidence's Hessian.
+
+It is ½ vᵢᵀC⁻¹vⱼ with vᵢ = (∂C/∂θᵢ) α, so it is never indefinite, and costs O(n²) a parameter.
+A warp of the target rescales the residuals, which adds −2 ∂y/∂θᵢ to vᵢ.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from covary.inference.evidence import Evidence
+from covary.numerics import Array, Indices
+from covary.solvers import Dense
+from covary.solvers.base import NotCovariance, Posterior
+from covary.solvers.dense import DensePosterior, multiply
+
+_STEP = 1e-3
+_PATCH, _PATCHES = 400, 3
+
+
+def information(evidence: Evidence, theta: Array, posterior: Posterior | None = None) -> Array:
+    rows = evidence.rows
+    if isinstance(evidence.solver, Dense) or len(rows) <= _PATCH * _PATCHES:
+        known = posterior if isinstance(posterior, DensePosterior) else None
+        return _exact(replace(evidence, solver=Dense()), theta, known)
+    # Patches of near rows tell of what is local, in proportion to the rows. A thin sample adds
+    # what only long ranges tell.
+    process = evidence.space.process(theta)
+    coordinates = process.kernel.coordinates(process.warps.points(rows.X))
+    subsets = [(rows.sample(_PATCH), 1.0)] + [
+        (nearest_rows(coordinates, centre, _PATCH), len(rows) / (_PATCH * _PATCHES))
+        for centre in rows.sample(_PATCHES)
+    ]
+    total = np.zeros((len(theta), len(theta)))
+    for subset, weight in subsets:
+        with suppress(NotCovariance):
+            total += weight * _exact(Evidence(evidence.space, rows.take(subset), Dense()), theta)
+    return total
+
+
+def nearest_rows(coordinates: Array, centre: int, count: int) -> Indices:
+    """The rows nearest to one of them, nearest first."""
+    squares = sum((axis - axis[centre]) ** 2 for axis in coordinates)
+    near = np.argpartition(squares, count - 1)[:count]
+    return near[np.argsort(squares[near])]  # type: ignore[index]
+
+
+def _exact(evidence: Evidence, theta: Array, posterior: Posterior | None = None) -> Array:
+    posterior = posterior or evidence.posterior(theta)
+    duals = posterior.duals()
+    alpha = duals[:, 0].copy()
+
+    def response(step: Array) -> Array:
+        process = evidence.space.process(theta + step)
+        data = process.observations(evidence.rows)
+        return multiply(process.kernel, data.X, alpha) + data.noise * alpha - 2 * data.Y[:, 0]
+
+    base, *moved = evidence.each(response, list(_STEP * np.eye(len(theta) + 1, len(theta), k=-1)))
+    V = (np.reshape(moved, (-1, len(alpha))) - base).T / _STEP
+    along_trend = duals[:, 1:].T @ V
+    doubled = V.T @ posterior.solve(V) - along_trend.T @ along_trend
+    values, vectors = np.linalg.eigh(0.25 * (doubled + doubled.T))
+    return (vectors * np.maximum(values, 0)) @ vectors.T

@@ -1,0 +1,48 @@
+"""Coordinates in which near points are those that a kernel makes alike.
+
+A kernel lists the axes along which it varies, each with a weight: roughly the variance of
+f(x) − f(x′) for a unit squared step. Terms that share an axis add their weights.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from covary.numerics import Array
+
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+class Axis(NamedTuple):
+    column: int
+    categorical: bool = False
+    period: float | None = None
+
+    def embed(self, X: Array) -> Array:
+        x = X[self.column]
+        if self.period:
+            angle = np.fmod(x, self.period) * (2 * np.pi / self.period)
+            return np.array([np.cos(angle), np.sin(angle)])
+        if self.categorical:  # scattered on a sphere, so that any two levels are about 1 apart
+            turn, tilt = 2 * np.pi * _GOLDEN * x, np.sqrt(2) * np.pi * x
+            return 0.6 * np.array([np.cos(turn), np.sin(turn), np.cos(tilt)])
+        return x[None]
+
+
+Axes = dict[Axis, float]
+
+
+def merged(parts: Iterable[tuple[Axes, float]]) -> Axes:
+    """The sum of several sets of axes, each times a factor."""
+    total: Axes = {}
+    for axes, factor in parts:
+        for axis, weight in axes.items():
+            total[axis] = total.get(axis, 0.0) + factor * weight
+    return total
+
+
+def embed(axes: Axes, X: Array) -> Array:
+    """One row a coordinate, one column a point."""
+    rows = [axis.embed(X) * np.sqrt(weight) for axis, weight in axes.items()]
+    return np.vstack(rows) if rows else np.zeros((1, X.shape[1]))

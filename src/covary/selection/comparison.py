@@ -1,0 +1,101 @@
+"""An approximate solver beside a richer one, on rows that both leave out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from covary import progress
+from covary.inference.objective import Mode
+from covary.numerics import Array, Indices
+from covary.solvers import Dense
+
+_ROWS = 300
+_EXACT_UP_TO = 3000  # rows, for which the richer solver is the dense one
+_CLOSE = 0.01  # nats between two predictions of f, which is about 1% of their error
+
+
+class LeftOut(NamedTuple):
+    """Predictions on the warped scale."""
+
+    error: Array
+    variance: Array
+    noise: Array
+
+    @classmethod
+    def of(cls, mode: Mode, rows: Indices) -> "LeftOut":
+        data, (mean, variance) = mode.posterior.data, mode.posterior.leave_one_out(rows)
+        return cls(data.Y[rows, 0] - mean, variance, data.noise[rows])
+
+    @property
+    def latent(self) -> Array:
+        return np.maximum(self.variance - self.noise, 1e-9 * self.variance)
+
+    @property
+    def log_density(self) -> Array:
+        return -0.5 * (self.error**2 / self.variance + np.log(self.variance))
+
+
+def _divergence(shift: Array, variance: Array, richer_variance: Array) -> float:
+    """The mean Kullback–Leibler divergence of normal predictions from the richer ones."""
+    ratio = richer_variance / variance
+    return float(0.5 * np.mean(shift**2 / variance + ratio - 1 - np.log(ratio)))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    mode: Mode
+    ours: LeftOut
+    richer: Mode | None
+    theirs: LeftOut
+
+    @classmethod
+    def of(cls, mode: Mode, ours: LeftOut | None = None) -> "Comparison":
+        evidence = mode.objective.evidence
+        progress.report(f"Checking {evidence.solver.name} with {_budget(mode)}")
+        rows = evidence.rows.sample(_ROWS)
+        ours = ours or LeftOut.of(mode, rows)
+        richer = mode.using(Dense()) if len(evidence.rows) <= _EXACT_UP_TO else mode.enriched()
+        return cls(mode, ours, richer, LeftOut.of(richer, rows) if richer else ours)
+
+    def next(self) -> "Comparison":
+        """The same check, a step up."""
+        assert self.richer
+        if self.richer.objective.evidence.solver.exact:
+            return self.of(self.mode.enriched() or self.mode)
+        return self.of(self.richer, self.theirs)
+
+    @property
+    def gap(self) -> float | None:
+        """Between the predictions of y."""
+        shift = self.ours.error - self.theirs.error
+        return self.richer and _divergence(shift, self.ours.variance, self.theirs.variance)
+
+    @property
+    def against(self) -> str | None:
+        if self.richer and self.richer.objective.evidence.solver.exact:
+            return "exact inference"
+        return self.richer and _budget(self.richer)
+
+    @property
+    def doubt(self) -> float:
+        """The mean log variance of f. Of two approximations, the closer one has less."""
+        return float(np.log(self.ours.latent).mean())
+
+    @property
+    def richer_is_better(self) -> bool:
+        """Unless it clearly predicts worse, as it can where the kernel suits only short ranges."""
+        gains = self.theirs.log_density - self.ours.log_density
+        return bool(gains.mean() > -2 * gains.std() / np.sqrt(len(gains)))
+
+    @property
+    def wants_more(self) -> bool:
+        """A step up must itself be one that can be checked."""
+        step = self.mode.objective.evidence.solver.richer()
+        shift = self.ours.error - self.theirs.error
+        far = _divergence(shift, self.ours.latent, self.theirs.latent) > _CLOSE
+        return bool(far and self.richer_is_better and step and step.richer())
+
+
+def _budget(mode: Mode) -> str:
+    return mode.objective.evidence.solver.budget(mode.process.kernel)
