@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from covary.errors import InputError, choices
+from covary.errors import InputError, choices, listing
 from covary.numerics import Array
 
 
@@ -14,6 +14,7 @@ from covary.numerics import Array
 class Columns:
     names: tuple[str, ...]
     categorical: tuple[bool, ...]
+    origins: tuple[int, ...] = ()  # day 0 of each date column, in microseconds since 1970
 
     def position(self, column: str | int) -> int:
         if isinstance(column, int):
@@ -54,27 +55,39 @@ def as_points(tables: list[Any], known: Columns | None) -> tuple[list[Array], Co
     """The arguments of a direct call as points, with their categories coded alike."""
     import pandas as pd
 
-    frames = [pd.DataFrame(np.atleast_1d(t) if np.isscalar(t) else t) for t in tables]
-    named = [all(isinstance(name, str) for name in frame.columns) for frame in frames]
+    try:
+        frames = [pd.DataFrame(np.atleast_1d(t) if np.isscalar(t) else t) for t in tables]
+    except ValueError as error:
+        raise InputError(f"A kernel takes a table or one column: {error}") from None
     order = list(known.names if known else frames[0].columns)
+    names = [name if isinstance(name, str) else f"x{name}" for name in order]
+    named = names != [f"x{k}" for k in range(len(names))]
     for i, frame in enumerate(frames):
-        if named[i] and set(order) <= set(frame.columns):
-            frames[i] = frame = frame[order]
+        if all(isinstance(name, str) for name in frame.columns):
+            if not (absent := [name for name in order if name not in frame.columns]):
+                frame = frame[order]
+            elif named:
+                raise InputError(f"The kernel needs {listing(absent)}, which this table lacks.")
         if frame.shape[1] != len(order):
             raise InputError(f"The kernel needs {len(order)} columns, and got {frame.shape[1]}.")
         frames[i] = frame.set_axis(range(len(order)), axis=1)
     both = pd.concat(frames, ignore_index=True).infer_objects()
-    rows, categorical = [], []
-    for _, column in both.items():
-        categorical.append(column.dtype.kind not in "biufM")
-        if categorical[-1]:
-            column = pd.factorize(column)[0]
-        elif column.dtype.kind == "M":
-            column = (column - column.min()) / pd.Timedelta(days=1)
-        rows.append(np.asarray(column, dtype=float))
-    points = np.array(rows).reshape(len(order), len(both))
+    points, categorical = np.empty(both.shape[::-1]), []
+    for k, (_, column) in enumerate(both.items()):
+        kind = column.dtype.kind
+        if kind == "c":
+            raise InputError("A kernel needs real numbers, and these are complex.")
+        if kind == "M":
+            column = pd.to_datetime(column, utc=True).dt.tz_localize(None)
+            column -= (
+                np.datetime64(known.origins[k], "us") if known and known.origins else column.min()
+            )
+        if kind in "mM":
+            points[k] = column.to_numpy() / np.timedelta64(1, "D")
+        else:
+            points[k] = column.astype(float) if kind in "biuf" else pd.factorize(column)[0]
+        categorical.append(kind not in "biufmM")
     if not np.isfinite(points).all():
         raise InputError("A kernel needs finite inputs. Fill or drop the empty cells.")
-    names = [name if isinstance(name, str) else f"x{name}" for name in order]
     pieces = np.split(points, np.cumsum([len(frame) for frame in frames])[:-1], axis=1)
     return [piece.copy() for piece in pieces], known or Columns(tuple(names), tuple(categorical))

@@ -1,6 +1,7 @@
 """Kernels that depend only on r² = Σ ((x − x′)/ℓ)². Two different categories are 1 apart."""
 
 from dataclasses import field
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -115,7 +116,7 @@ class Matern(Stationary):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.nu, int | float) or self.nu not in _MATERN:
+        if not isinstance(self.nu, Real) or self.nu not in _MATERN:
             raise InputError(f"Matern's nu must be 0.5, 1.5, 2.5 or inf, not {self.nu!r}.")
         self.__dict__["nu"] = float(self.nu)
 

@@ -13,7 +13,8 @@ from covary.kernels.base import CATALOGUE, Kernel
 from covary.parameters import Fixed, Param
 
 MOST_CHARACTERS = 200_000
-MOST_NESTING = 100  # of brackets and operators together
+MOST_NESTING = 100
+MOST_TERMS = 1000  # in one sum or product
 
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -53,7 +54,9 @@ def parse(text: str) -> Any:
 
 
 def _too_deep() -> InputError:
-    return InputError(f"A kernel's text may nest or chain {MOST_NESTING} terms at most.")
+    return InputError(
+        f"A kernel's text may nest {MOST_NESTING} deep, and chain {MOST_TERMS:,} terms, at most."
+    )
 
 
 def _build(node: ast.expr, depth: int) -> Any:
@@ -74,14 +77,13 @@ def _build(node: ast.expr, depth: int) -> Any:
             case ast.UnaryOp(op=ast.USub()):
                 return -build(node.operand)
             case ast.BinOp() if type(node.op) in _OPERATORS:
-                operands = build(node.left), build(node.right)
-                return _OPERATORS[type(node.op)](
-                    *(x if isinstance(x, Kernel) else float(x) for x in operands)
-                )
+                return _chain(node, build)
             case ast.Name() | ast.Attribute():
                 return _constructor(node)()
             case ast.Call() if all(keyword.arg for keyword in node.keywords):
                 keywords = {str(k.arg): build(k.value) for k in node.keywords}
+                if len(keywords) < len(node.keywords):
+                    raise TypeError("an argument is given twice")
                 return _constructor(node.func)(*map(build, node.args), **keywords)
         reason = "this has no meaning in a kernel"
     except InputError:
@@ -91,6 +93,21 @@ def _build(node: ast.expr, depth: int) -> Any:
     raise InputError(f"Cannot read the kernel at character {node.col_offset}: {reason}. {_EXAMPLE}")
 
 
+def _chain(node: ast.expr, build: Callable[[ast.expr], Any]) -> Any:
+    """a + b + c leans left in the tree. A loop takes it, so that a long sum is not a deep one."""
+    links = []
+    while isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
+        links.append(node)
+        node = node.left
+    if len(links) >= MOST_TERMS:
+        raise _too_deep()
+    total = build(node)
+    for link in reversed(links):
+        operands = (x if isinstance(x, Kernel) else float(x) for x in (total, build(link.right)))
+        total = _OPERATORS[type(link.op)](*operands)
+    return total
+
+
 def _constructor(node: ast.expr) -> Callable[..., Any]:
     known: dict[str, Any] = {**CATALOGUE, "Param": Param, "Fixed": Fixed, **priors.CATALOGUE}
     match node:
@@ -98,5 +115,5 @@ def _constructor(node: ast.expr) -> Callable[..., Any]:
             lowered = {key.lower(): value for key, value in known.items()}
             if found := known.get(name) or lowered.get(name.lower()):
                 return found
-            raise InputError(f"There is no kernel called {name!r}. {choices(name, CATALOGUE)}")
+            raise InputError(f"There is no kernel or prior called {name!r}. {choices(name, known)}")
     raise TypeError("only kernels, parameters and priors can be called")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ _FEWEST_TO_MARK = 5
 _MICROSECONDS_A_DAY = 86_400e6
 
 Table = pd.DataFrame | Array
+Kind = Literal["number", "date", "category", "unused"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Input:
     `levels`, where "" is the empty cell. An unused column becomes 0."""
 
     name: str
-    kind: Literal["number", "date", "category", "unused"]
+    kind: Kind
     levels: tuple[str, ...] = ()
     origin: int = 0  # microseconds since 1970
     low: float = np.inf
@@ -98,7 +99,7 @@ def _times(column: pd.Series) -> pd.Series:
     """Durations as days, and periods as the dates on which they start."""
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
-    return column / pd.Timedelta(days=1) if column.dtype.kind == "m" else column
+    return column.dt.total_seconds() / 86_400 if column.dtype.kind == "m" else column
 
 
 def _truths(column: pd.Series) -> pd.Series:
@@ -136,7 +137,8 @@ class Schema:
     def columns(self) -> Columns:
         marks = [f"{self.inputs[k].name} is empty" for k in self.marked]
         categorical = [column.kind in ("category", "unused") for column in self.inputs]
-        return Columns((*self.names, *marks), (*categorical, *[True] * len(marks)))
+        origins = tuple(column.origin for column in self.inputs)
+        return Columns((*self.names, *marks), (*categorical, *[True] * len(marks)), origins)
 
     @property
     def numeric(self) -> Mask:
@@ -205,7 +207,9 @@ class Schema:
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> "Schema":
-        inputs = (Input(**{**item, "levels": tuple(item["levels"])}) for item in stored["inputs"])
+        inputs = [Input(**{**item, "levels": tuple(item["levels"])}) for item in stored["inputs"]]
+        if any(column.kind not in get_args(Kind) for column in inputs):
+            raise ValueError("a column is of no known kind")
         return cls(tuple(inputs), bool(stored["named"]), tuple(stored["marked"]))
 
 
