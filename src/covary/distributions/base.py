@@ -1,7 +1,8 @@
 """What every prediction can tell."""
 
 from abc import ABC, abstractmethod
-from numbers import Integral
+from collections.abc import Callable
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,13 @@ from covary.numerics import Array
 from covary.numerics.memory import require_memory
 from covary.numerics.random import generator
 from covary.numerics.threads import own_threads
+
+
+def _numbers(values: Any, name: str) -> Array:
+    try:
+        return np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
 
 
 class Distribution(ABC):
@@ -37,7 +45,7 @@ class Distribution(ABC):
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
         """The central interval that holds each value with this probability."""
-        if not 0 < level < 1:
+        if not (isinstance(level, Real) and 0 < level < 1):
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
         return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
 
@@ -50,11 +58,11 @@ class Distribution(ABC):
 
     def cdf(self, y: Any) -> Array:
         """The probability that each row's value is at most y."""
-        return self._cdf(self._per_row(y, "y"))
+        return self._at(self._cdf, y)
 
     def log_prob(self, y: Any) -> Array:
         """The log density of each row's value, taken alone."""
-        return self._log_prob(self._per_row(y, "y"))
+        return self._at(self._log_prob, y)
 
     def sample(self, n_samples: int = 1, random_state: Any = 0) -> Array:
         """Joint draws, of shape (n_samples, rows)."""
@@ -66,7 +74,7 @@ class Distribution(ABC):
 
     def linear(self, A: Any) -> "Distribution":
         """The distribution of A @ y: of totals, averages or differences. A vector is one row."""
-        A = np.atleast_2d(np.array(A, dtype=float))
+        A = np.atleast_2d(_numbers(A, "A"))
         if A.ndim != 2 or A.shape[1] != len(self) or not np.isfinite(A).all():
             raise InputError(
                 f"A must hold finite numbers in {len(self)} columns, one for each predicted row. "
@@ -75,9 +83,15 @@ class Distribution(ABC):
         with own_threads:
             return self._linear(A)
 
+    def _at(self, function: Callable[[Array], Array], y: Any) -> Array:
+        """An empty value gets an empty answer, and one far in a tail gets the limit."""
+        y = self._per_row(y, "y")
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.where(np.isnan(y), np.nan, function(y))
+
     def _per_row(self, values: Any, name: str) -> Array:
         """One value a row. A distribution of one row also takes any number of values."""
-        values = np.asarray(values, dtype=float)
+        values = _numbers(values, name)
         values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
         if values.ndim > 1 or (values.size not in (1, len(self)) and len(self) != 1):
             raise InputError(

@@ -1,6 +1,7 @@
 """An equal mixture: one component for each draw of the hyperparameters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 from scipy.special import logsumexp
@@ -12,10 +13,11 @@ from covary.numerics import Array
 class Mixture(Distribution):
     def __init__(self, components: Sequence[Distribution]) -> None:
         self.components = components
-        self.mean = sum(c.mean for c in components) / np.float64(len(components))
-        self.var = sum(c.var + (c.mean - self.mean) ** 2 for c in components) / np.float64(
-            len(components)
-        )
+        self.mean = self._average(lambda c: c.mean)
+        self.var = self._average(lambda c: c.var + (c.mean - self.mean) ** 2)
+
+    def _average(self, read: Callable[[Distribution], Array]) -> Array:
+        return reduce(np.add, map(read, self.components)) / len(self.components)
 
     @classmethod
     def of(cls, components: Sequence[Distribution]) -> Distribution:
@@ -24,10 +26,10 @@ class Mixture(Distribution):
     @property
     def cov(self) -> Array:
         offsets = np.array([c.mean - self.mean for c in self.components])
-        return (sum(c.cov for c in self.components) + offsets.T @ offsets) / len(offsets)
+        return self._average(lambda c: c.cov) + offsets.T @ offsets / len(offsets)
 
     def _cdf(self, y: Array) -> Array:
-        return sum(c._cdf(y) for c in self.components) / np.float64(len(self.components))
+        return self._average(lambda c: c._cdf(y))
 
     def _log_prob(self, y: Array) -> Array:
         each = [c._log_prob(y) for c in self.components]

@@ -11,7 +11,7 @@ from covary.distributions.empirical import Empirical
 from covary.distributions.normal import Normal
 from covary.numerics import Array
 from covary.numerics.threads import blocks, parallel_map
-from covary.warps import Warp
+from covary.warps import Log, Warp
 
 _NODES, _WEIGHTS = hermite_e.hermegauss(24)
 _WEIGHTS /= _WEIGHTS.sum()
@@ -34,6 +34,8 @@ class Warped(Distribution):
 
     @classmethod
     def of(cls, base: Normal, warp: Warp) -> Distribution:
+        if isinstance(warp, Log):
+            return LogNormal(base, warp)
         return cls(base, warp) if warp else base
 
     def _at_nodes(self, rows: slice) -> Array:
@@ -73,3 +75,17 @@ class Warped(Distribution):
 
     def _linear(self, A: Array) -> Distribution:
         return Empirical.of_linear(self, A)
+
+
+class LogNormal(Warped):
+    """exp(w). Its moments have a closed form, and quadrature would miss a wide one's tail."""
+
+    def __init__(self, base: Normal, warp: Log) -> None:
+        self.base, self.warp = base, warp
+        with np.errstate(over="ignore"):
+            self.mean = np.exp(base.mean + base.var / 2)
+            self.var = np.exp(2 * (base.mean + base.var)) * -np.expm1(-base.var)
+
+    @property
+    def cov(self) -> Array:
+        return np.outer(self.mean, self.mean) * np.expm1(self.base.cov)
