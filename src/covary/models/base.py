@@ -89,7 +89,7 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         shared = {
             "model": next(c.__name__ for c in type(self).__mro__ if "_restore" in vars(c)),
-            "settings": settings.describe(self.get_params(deep=False)),
+            "settings": settings.describe(self._settings_of_fit),
             "schema": self.schema_.describe(),
             "imputer": vars(self.imputer_),
             "target": self.target_name_,
@@ -103,6 +103,8 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
     ) -> Self:
         model = cls(**settings.restore(document["settings"], functions))
         schema, imputer = Schema.restore(document["schema"]), Imputer(**document["imputer"])
+        if not imputer.fits(len(schema.numeric)):
+            raise ValueError("its record of the columns is not whole")
         model._remember(schema, imputer, str(document["target"]), int(document["dropped"]))
         model._restore(document["state"])
         return model
@@ -111,7 +113,8 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
         self.schema_, self.imputer_ = schema, imputer
         self.target_name_, self.n_dropped_ = target, dropped
         self.n_features_in_ = len(schema.inputs)
-        vars(self).pop("feature_names_in_", None)
+        self._settings_of_fit = self.get_params(deep=False)  # set_params may change them later
+        self.__dict__.pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
 

@@ -23,6 +23,11 @@ def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Regre
     with Path(path).expanduser().open("rb") as stream:
         try:
             document = archive.read(stream)
+            if document["model"] not in _MODELS:
+                raise archive.NewerFile(
+                    f"holds a {document['model']!r}, which this covary does not have. "
+                    "Upgrade covary to open it."
+                )
             return _MODELS[document["model"]]._from_document(document, functions)
         except archive.NewerFile as error:
             raise InputError(f"{path} {error}") from None

@@ -20,7 +20,7 @@ def _describe(value: Any) -> Any:
     if isinstance(value, Kernel | Param):
         return {"text": repr(value)}
     if isinstance(value, solvers.Solver):
-        return {"solver": value.name, "settings": vars(value)}
+        return {"solver": value.name, "settings": value.settings}
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None  # its state has moved on since the fit
     return {"function": getattr(value, "__name__", "")} if callable(value) else value
@@ -28,6 +28,9 @@ def _describe(value: Any) -> Any:
 
 def restore(stored: dict[str, Any], functions: dict[str, Callable[..., Any]]) -> dict[str, Any]:
     settings = {}
+    for name in functions:
+        if not (isinstance(stored.get(name), dict) and "function" in stored[name]):
+            raise InputError(f"This model was given no function for {name!r}. Open it without.")
     for name, value in stored.items():
         match value:
             case {"text": str(text)}:

@@ -38,6 +38,14 @@ class Imputer:
             precision = np.linalg.inv(correlation)
         return cls(mean, scale, precision, low, high)
 
+    def fits(self, inputs: int) -> bool:
+        """Whether it is whole, for that many inputs."""
+        return (
+            all(np.isfinite(array).all() for array in vars(self).values())
+            and {a.shape for a in (self.mean, self.scale, self.low, self.high)} == {(inputs,)}
+            and self.precision.shape in ((0, 0), (inputs, inputs))
+        )
+
     def fill(self, X: Array) -> "Filled":
         empty = np.isnan(X)
         rows = np.flatnonzero(empty.any(axis=0))
