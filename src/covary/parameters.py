@@ -40,7 +40,7 @@ class Param:
         if not isinstance(self.prior, Prior | None):
             raise InputError(f"prior must come from covary.priors, not {self.prior!r}.")
         if self.bounds is not None:
-            if np.shape(self.bounds) != (2,):
+            if np.array(self.bounds, dtype=object).shape != (2,):
                 raise InputError(f"bounds must be a pair (low, high), not {self.bounds!r}.")
             ends = zip(self.bounds, (-math.inf, math.inf), strict=True)
             bounds = _numbers([no_end if end is None else end for end, no_end in ends], "bounds")
@@ -106,7 +106,7 @@ class Guess:
     rivals: tuple[Any, ...] = ()  # other starts, for a surface with several modes
 
 
-@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field, parameter))
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 @dataclass(frozen=True, eq=False, repr=False)
 class Parametrised:
     """A frozen dataclass whose `parameter` fields read as plain numbers.
@@ -213,6 +213,8 @@ class Parametrised:
 def _check_domain(param: Param, domain: Domain, label: str) -> None:
     if domain.positive and param.limits[1] <= 0:
         raise InputError(f"{label} is positive, so its upper bound must be above 0.")
+    if param.limits[0] >= domain.highest:
+        raise InputError(f"{label} is at most {domain.highest:g}, so its lower bound must be less.")
     if param.value is None:
         return
     value = np.asarray(param.value)

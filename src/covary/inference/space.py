@@ -64,10 +64,12 @@ class Space:
 
     def names(self) -> Iterator[str]:
         seen: Counter[str] = Counter()
+        labels = []
+        for owner, name in self.template.walk():  # held ones count too: RBF#2 is the second RBF
+            seen[label := f"{type(owner).__name__}.{name}"] += 1
+            labels.append(label if seen[label] == 1 else label.replace(".", f"#{seen[label]}."))
         for slot in self.slots:
-            label = f"{type(slot.owner).__name__}.{slot.name}"
-            seen[label] += 1
-            label = label if seen[label] == 1 else label.replace(".", f"#{seen[label]}.")
+            label = labels[slot.order]
             if np.ndim(getattr(slot.owner, slot.name)):
                 yield from (f"{label}[{i}]" for i in range(len(slot.entries)))
             else:

@@ -23,7 +23,13 @@ def as_table(X: Any) -> pd.DataFrame | Array:
     elif hasattr(X, "to_pandas"):  # Polars and Arrow
         X = pd.DataFrame(X.to_pandas())
     elif isinstance(X, dict) or (isinstance(X, list) and X and isinstance(X[0], dict)):
-        X = pd.DataFrame(X)
+        try:
+            X = pd.DataFrame(X)
+        except ValueError:
+            raise InputError(
+                "The columns of X differ in length, or are not lists. For a single row, pass "
+                "[{'a': 1, 'b': 2}]."
+            ) from None
     if not isinstance(X, pd.DataFrame):
         X = _as_array(X)
     if not 0 < X.shape[1] <= MOST_COLUMNS:
@@ -44,10 +50,8 @@ def as_table(X: Any) -> pd.DataFrame | Array:
 
 
 def _as_array(X: Any) -> Any:
-    if np.ma.isMaskedArray(X):
-        X = X.astype(float).filled(np.nan)
     try:
-        array = np.asarray(X)
+        array = _unmasked(X)
         if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
             array = np.asarray(X, dtype=object)
     except ValueError:
@@ -64,10 +68,9 @@ def _as_array(X: Any) -> Any:
 
 def row_names(table: Any, rows: Any) -> str:
     """These rows for a message: by their lines in a file, their labels or their positions."""
-    rows, index = np.atleast_1d(rows), getattr(table, "index", None)
-    labelled = isinstance(index, pd.Index)
-    word = "line" if labelled and index.name == "line" else "row"
-    shown = (index[rows[:5]] if labelled else rows[:5]).tolist()
+    rows, labelled = np.atleast_1d(rows), isinstance(table, pd.Series | pd.DataFrame)
+    word = "line" if labelled and table.index.name == "line" else "row"
+    shown = (table.index[rows[:5]] if labelled else rows[:5]).tolist()
     more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
     return f"{word}{'s' * (len(rows) > 1)} {listing(shown)}{more}"
 
@@ -77,7 +80,11 @@ def as_target(y: Any, X: Any) -> tuple[Array, str]:
     if y is None:
         raise InputError("This model requires y to be passed, but the target y is None.")
     y = y.to_pandas() if hasattr(y, "to_pandas") else y
-    y = y if isinstance(y, pd.Series | pd.DataFrame) else _as_array_target(y)
+    rule = f"y must hold one number for each of the {len(X)} rows of X."
+    try:
+        y = y if isinstance(y, pd.Series | pd.DataFrame) else _unmasked(y)
+    except ValueError:
+        raise InputError(rule) from None
     if y.ndim == 2 and y.shape[1] == 1:
         from sklearn.exceptions import DataConversionWarning
 
@@ -88,14 +95,12 @@ def as_target(y: Any, X: Any) -> tuple[Array, str]:
         )
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
     if y.ndim != 1 or len(y) != len(X):
-        raise InputError(
-            f"y must hold one number for each of the {len(X)} rows of X. Its shape is {y.shape}."
-        )
+        raise InputError(f"{rule} Its shape is {y.shape}.")
     name = "y" if getattr(y, "name", None) is None else str(y.name)
     if y.dtype.kind in "cmM":
         kind = "Complex data not supported" if y.dtype.kind == "c" else "It holds times"
         raise InputError(f"The target {name!r} must be real numbers. {kind}.")
-    _check_order(y, X)
+    _check_order(y, X, "y")
     if isinstance(y, np.ndarray) and y.dtype.kind in "biuf":
         values = y.astype(float)
     elif y.dtype.kind in "biuf":
@@ -110,19 +115,21 @@ def as_target(y: Any, X: Any) -> tuple[Array, str]:
     return values, name
 
 
-def _as_array_target(y: Any) -> Any:
-    return y.astype(float).filled(np.nan) if np.ma.isMaskedArray(y) else np.asarray(y)
+def _unmasked(values: Any) -> Any:
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(float), np.nan)
+    return np.asarray(values)
 
 
-def _check_order(y: Any, X: Any) -> None:
+def _check_order(y: Any, X: Any, name: str) -> None:
     """Rows pair up by position, so the same labels in another order are a slip."""
     if isinstance(y, pd.Series) and isinstance(X, pd.DataFrame) and not y.index.equals(X.index):
         fresh = pd.RangeIndex(len(y))
         relabelled = y.index.equals(fresh) or X.index.equals(fresh)
         if not relabelled and y.index.is_unique and X.index.isin(y.index).all():
             raise InputError(
-                "X and y have the same row labels in different orders. Pass y.loc[X.index] to "
-                "pair them by label, or y.to_numpy() to pair them by position."
+                f"X and {name} have the same row labels in different orders. Pass "
+                f"{name}.loc[X.index] to pair them by label, or {name}.to_numpy() by position."
             )
 
 
@@ -138,6 +145,7 @@ def require_moderate(values: Array, what: str, table: Any) -> None:
 
 def as_variances(noise: Any, table: Any, needed: Any = True) -> Array:
     """Known noise, one variance a row."""
+    _check_order(noise, table, "noise")
     try:
         values = np.asarray(noise, dtype=float)
         values = np.array(np.broadcast_to(values.reshape(values.shape[:1]), len(table)))
