@@ -1,7 +1,6 @@
 """Inducing points: which ones to use. `inducing_bound` has the algebra."""
 
 from dataclasses import dataclass, field, replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +11,13 @@ from covary.kernels import Kernel
 from covary.numerics import Array
 from covary.numerics.memory import require_memory
 from covary.numerics.threads import own_threads, thread_count
-from covary.solvers.base import Gradient, NotCovariance, Observations, Solver
+from covary.solvers.base import Gradient, NotCovariance, Observations, Solver, require_count
 from covary.solvers.inducing_bound import Bound, InducingPosterior
 from covary.solvers.inducing_sums import Basis, Sums, require_noise
 from covary.solvers.placement import place
 
 _ENOUGH = 0.002  # nats a row that the bound may pay for unexplained variance
-_MOST_UNASKED, _MOST_RICHER = 1024, 2048
+_MOST_UNASKED, _MOST_RICHER, _MOST_ASKED = 1024, 2048, 20_000
 _CHEAP_POINTS, _CHEAP_PAIRS = 64, 2**17  # up to here, moving the points is quick
 _MOST_MOVES = 200
 
@@ -57,9 +56,10 @@ class Inducing(Solver):
 
     def __post_init__(self) -> None:
         if self.count is not None:
-            if not isinstance(self.count, Integral) or self.count < 1:
-                raise InputError(f"count must be a whole number above 0, not {self.count!r}.")
+            require_count("count", self.count, _MOST_ASKED)
             self.__dict__["count"] = int(self.count)
+        if self.optimise not in (None, True, False):
+            raise InputError(f"optimise must be True, False or None, not {self.optimise!r}.")
         if self.points is not None:
             self.__dict__["points"] = _as_points(self.points)
 
@@ -68,17 +68,20 @@ class Inducing(Solver):
         return (self.count or _MOST_UNASKED) if self.points is None else len(self.points)
 
     @property
+    def _free(self) -> bool:
+        """Whether the points are ours to choose."""
+        return self.placed or self.points is None
+
+    @property
     def _may_move(self) -> bool:
         if self.optimise is None:
-            return self.placed and self.count is not None and self.count <= _CHEAP_POINTS
+            return self._free and self.count is not None and self.count <= _CHEAP_POINTS
         return self.optimise
 
     @property
     def revisions(self) -> int:  # type: ignore[override]
         """Moving the points and θ by turns takes many more rounds than placing them does."""
-        if self.points is None:
-            return replace(self, points=[0.0], placed=True).revisions
-        return 20 if self._may_move else 4 * self.placed
+        return 20 if self._may_move else 4 * self._free
 
     def check(self, kernel: Kernel, rows: int) -> None:
         size = min(self._size, rows) if self.points is None else self._size

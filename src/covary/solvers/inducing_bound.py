@@ -173,9 +173,8 @@ class InducingPosterior(Posterior):
         uncertain = self._project(X, solve_triangle(self.bound.LB, self.basis.whitener))[1]
         duals = (Y - projected) @ self.trend.mixing / noise[:, None]
         full = np.maximum(1 - uncertain / noise, 1e-15) / noise
-        precision = np.maximum(full - (duals[:, 1:] ** 2).sum(axis=1), 1e-12 * full)
-        missed = np.maximum(self.kernel.diagonal(X) - captured, 0)
-        return Y[:, 0] - duals[:, 0] / precision, 1 / precision + missed
+        mean, variance = self._left_out(rows, duals, full)
+        return mean, variance + np.maximum(self.kernel.diagonal(X) - captured, 0)
 
     def extended(self, data: Observations, solver: Solver) -> Posterior:
         """O(M²) for each new row, and O(M³) once."""

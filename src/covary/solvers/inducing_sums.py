@@ -18,7 +18,7 @@ from covary.kernels.base import Pullback
 from covary.kernels.layouts import PAIRS_A_BAND, Band
 from covary.numerics import Array, Indices, blas
 from covary.numerics.linalg import invert_triangle
-from covary.numerics.threads import blocks, own_threads, parallel_sum, thread_count
+from covary.numerics.threads import blocks, parallel_sum, thread_count
 from covary.solvers.base import NotCovariance, Observations
 
 _REDUNDANT = 1e-12  # a point with less than this share of its variance left adds only rounding
@@ -33,13 +33,6 @@ def require_noise(data: Observations) -> None:
             'Inducing points need noise above zero in every row. Use solver="dense" for '
             "noise-free data, or learn the noise."
         )
-
-
-def pivoted_cholesky(A: Array, smallest: float) -> tuple[Indices, Array]:
-    """The rows that have a pivot above `smallest`, largest first, and their Cholesky factor."""
-    with own_threads:
-        L, pivots, rank, _ = lapack.dpstrf(A, tol=smallest, lower=True)
-    return pivots[:rank].astype(np.int64) - 1, np.asfortranarray(np.tril(L[:rank, :rank]))
 
 
 @dataclass(frozen=True)
@@ -58,8 +51,9 @@ class Basis:
         if not np.isfinite(K).all():
             raise NotCovariance(f"{kernel!r} has values that are not finite on these rows.")
         scale = np.sqrt(np.maximum(K.diagonal(), 1e-300))
-        kept, L = pivoted_cholesky(K / scale / scale[:, None], _REDUNDANT)
-        L *= scale[kept, None]
+        L, pivots, rank, _ = lapack.dpstrf(K / scale / scale[:, None], _REDUNDANT, lower=True)
+        kept = pivots[:rank] - 1
+        L = np.asfortranarray(np.tril(L[:rank, :rank]) * scale[kept, None])
         invert_triangle(L)
         return cls(kernel, np.ascontiguousarray(Z[:, kept]), kept, L)
 
