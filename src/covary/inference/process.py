@@ -79,7 +79,8 @@ class Process(Parametrised):
         """What the solver sees: warped rows, less the known part of the mean."""
         target = self.warps.target
         Y = np.empty((len(rows), 1 + rows.H.shape[1]), order="F")
-        Y[:, 0], Y[:, 1:] = target.forward(rows.y) - rows.offset, rows.H
+        np.subtract(target.forward(rows.y), rows.offset, out=Y[:, 0])
+        Y[:, 1:] = rows.H
         return Observations(self.warps.points(rows.X), Y, rows.noise(self.likelihood.noise, target))
 
     def log_jacobian(self, rows: Rows) -> float:

@@ -1,7 +1,8 @@
 """Inference in O(n) for one input column, by Kalman filtering and smoothing.
 
-`model` turns a kernel into `processes` and their `features`, `sweep` runs the recursions of
-`filter_loops` along a series, and `solver` and `posterior` put that behind the solver contract.
+`terms` splits a kernel into `processes` and their `features`, and `model` joins those in one
+state. `sweep` runs the recursions of `filter_loops` along a series, `filtered` keeps the evidence
+and its gradient, and `posterior` and `solver` put all that behind the solver contract.
 """
 
 from covary.solvers.statespace.solver import StateSpace

@@ -48,7 +48,7 @@ class Line(Features):
 class Harmonics(Features):
     """exp(z cos θ − z) = e⁻ᶻ (I₀(z) + 2 Σⱼ Iⱼ(z) cos jθ), with z = 1/ℓ² (Solin & Särkkä 2014).
 
-    A harmonic fades out as its weight falls from half the tolerance to a tenth of that, so the
+    A harmonic fades out as its weight falls from the tolerance to a tenth of that, so the
     evidence and its gradient are continuous in ℓ. The rows are 1, the cosines, then the sines.
     """
 
@@ -56,11 +56,11 @@ class Harmonics(Features):
         super().__init__(kernel, tolerance)
         self.period = np.asarray(kernel.period).item()
         lengthscale = np.asarray(kernel.lengthscale).item()
-        z, j = min(lengthscale**-2.0, 1e8), np.arange(MOST_HARMONICS + 1)
-        bessel = ive(np.arange(MOST_HARMONICS + 2), z)
+        z, j = max(lengthscale, 1e-4) ** -2.0, np.arange(MOST_HARMONICS + 2)
+        bessel = ive(np.arange(len(j) + 1), z)
         weights = np.where(j, 2, 1) * bessel[:-1]
-        j = j[: max(np.count_nonzero(weights > tolerance / 20), 1)]
-        rise = np.where(j, np.minimum(np.log10(weights[j] * 20 / tolerance), 1), 1)
+        j = j[: 1 + np.count_nonzero(weights[1:] > tolerance / 10)]
+        rise = np.where(j, np.minimum(np.log10(weights[j] * 10 / tolerance), 1), 1)
         fade = rise * rise * (3 - 2 * rise)
         self.amplitudes = np.sqrt(weights[j]) * fade
         by_log_weight = 0.5 + 6 * (1 - rise) / (rise * (3 - 2 * rise) * np.log(10))

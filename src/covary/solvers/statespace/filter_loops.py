@@ -76,8 +76,10 @@ class Algebra(Tracer):
 
     def sandwich(self, P: Buffer, x: Any = None, scale: Any = 0) -> None:
         """P becomes A P Aᵀ − scale x xᵀ, and `half` holds P Aᵀ."""
-        for i, j in self.matrix():
-            self.half[i, j] = sum(a * P[i, k] for k, a in self.weights(j))
+        for j in self.lanes():
+            weights = self.weights(j)
+            for i in self.states():
+                self.half[i, j] = sum(a * P[i, k] for k, a in weights)
         for i in self.states():
             weights, share = self.weights(i), 0 if x is None else x[i] * scale
             for j in self.lanes():

@@ -34,11 +34,12 @@ def matern_loops(size: int) -> tuple[Callable[..., None], Callable[..., tuple[fl
             x = min(rate * steps[k], _FAR)
             e, u = decay(x), 2 * x
             a = (e, e * x, 0.5 * e * x * x)
+            # e⁻ᵘ uⁿ/n!. The incomplete gamma function of order m is their sum over n > m.
             poisson = (
                 e * e,
                 2 * e * a[1],
                 4 * e * a[2],
-                4 / 3 * a[1] * a[2] * 2,
+                8 / 3 * a[1] * a[2],
                 8 / 3 * a[2] ** 2,
             )
             series, rest = 0.0, 1.0

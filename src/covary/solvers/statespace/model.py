@@ -10,18 +10,16 @@ from covary.kernels import Kernel
 from covary.numerics import Array
 from covary.solvers.statespace.filter_loops import ONE, Structure
 from covary.solvers.statespace.processes import Links
-from covary.solvers.statespace.terms import expand, refusal
+from covary.solvers.statespace.terms import expand
 from covary.solvers.statespace.tracing import LANES, traced, workspace_length
 
-MOST_STATES = 1024
 _MOST_UNROLLED = 8
 
 
 class Model:
     def __init__(self, kernel: Kernel, tolerance: float) -> None:
+        self.kernel = kernel
         self.terms, self.column = expand(kernel, tolerance)
-        if (states := sum(term.size for term in self.terms)) > MOST_STATES:
-            raise refusal(kernel, f"it needs {states:,} states, and {MOST_STATES:,} is the most")
         A: Links = []
         Q: Links = []
         h: Links = []
@@ -41,11 +39,11 @@ class Model:
         self.links = [np.array(part, dtype=np.int64) for part in (A, Q, h)]
         offsets = [j - i for i, j, _ in A]
         diagonals = range(min(offsets), max(offsets) + 1)
-        if states <= _MOST_UNROLLED:
-            self.size = states
-            self.structure = Structure(diagonals, states, (tuple(A), tuple(Q), tuple(h)))
+        if state <= _MOST_UNROLLED:
+            self.size = state
+            self.structure = Structure(diagonals, state, (tuple(A), tuple(Q), tuple(h)))
         else:
-            self.size, self.structure = -(-states // LANES) * LANES, Structure(diagonals)
+            self.size, self.structure = -(-state // LANES) * LANES, Structure(diagonals)
 
     def variance(self, times: Array) -> float:
         """The prior variance, at whichever end of these sorted times it is the greater."""
@@ -79,14 +77,15 @@ class Model:
 
     def loop(self, recursion: Any, keep: int, table: Array) -> Any:
         """A recursion of `filter_loops`, which then takes its arguments from the matrix on."""
-        workspace = aligned(workspace_length(self.size))
+        workspace = aligned(0 if self.structure.size else workspace_length(self.size))
         workspace[:] = 0.0
         return partial(traced(recursion, self.structure, keep), workspace, table, *self.links)
 
 
 def aligned(*shape: int) -> Array:
     """An empty array whose vectors do not straddle cache lines."""
-    length = math.prod(shape)
+    if not (length := math.prod(shape)):
+        return np.empty(shape)
     block = np.empty(length + LANES)
     start = -block.ctypes.data // 8 % LANES
     return block[start : start + length].reshape(shape)

@@ -4,17 +4,32 @@ import numpy as np
 
 from covary.numerics import Array, Indices
 from covary.numerics.compiler import compiled
+from covary.solvers.dense import ROUNDING
 
 
 @compiled
-def add_gram(Y: Array, forecasts: Array, precisions: Array, gram: Array) -> None:
-    """Add these rows' part of YᵀC⁻¹Y."""
+def score(Y: Array, forecasts: Array, precisions: Array, variance: float, gram: Array) -> float:
+    """Add these rows' part of YᵀC⁻¹Y, and return that of log |C|.
+
+    It is NaN if a forecast's variance is lost in the rounding of the prior `variance`.
+    """
+    n, lost = len(precisions), 0
+    for k in range(n):
+        lost += not (precisions[k] > 0) & (precisions[k] * variance * ROUNDING < 1)
     for a in range(len(Y)):
         for b in range(len(Y)):
             total = 0.0
-            for k in range(len(precisions)):
+            for k in range(n):
                 total += (Y[a, k] - forecasts[a, k]) * (Y[b, k] - forecasts[b, k]) * precisions[k]
             gram[a, b] += total
+    # One logarithm serves sixteen rows, unless their product might leave the range of floats.
+    total = n * np.log(variance)
+    for start in range(0, n, 16):
+        group, product = precisions[start : start + 16], 1.0
+        for k in range(len(group)):
+            product *= group[k] * variance
+        total -= np.log(product) if product > 1e-80 else np.log(group * variance).sum()
+    return np.nan if lost else total
 
 
 @compiled

@@ -3,15 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-import numpy as np
-
 from covary.errors import InputError
 from covary.kernels import Kernel
-from covary.numerics import Array, Indices
 from covary.solvers.base import Gradient, Observations, Solver
 from covary.solvers.statespace.features import Harmonics
 from covary.solvers.statespace.model import Model
-from covary.solvers.statespace.posterior import StateSpacePosterior, is_sorted
+from covary.solvers.statespace.ordering import Order
+from covary.solvers.statespace.posterior import StateSpacePosterior
 from covary.solvers.statespace.terms import expand
 
 TOLERANCE = 1e-6
@@ -28,11 +26,13 @@ class StateSpace(Solver):
 
     name = "statespace"
     tolerance: float = TOLERANCE
-    order: Indices | None = field(default=None, init=False, repr=False, compare=False)
+    order: Order = field(default=Order(), init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.tolerance, float) or not 0 < self.tolerance < 1:
-            raise InputError(f"tolerance must be above 0 and below 1, not {self.tolerance!r}.")
+        if not isinstance(self.tolerance, float) or not 0 < self.tolerance <= 1e-3:
+            raise InputError(
+                f"tolerance must be above 0 and at most 0.001, not {self.tolerance!r}."
+            )
 
     @staticmethod
     def supports(kernel: Kernel) -> bool:
@@ -48,28 +48,15 @@ class StateSpace(Solver):
         return sum(term.size for term in expand(kernel, tolerance)[0])
 
     def check(self, kernel: Kernel, rows: int) -> None:
-        Model(kernel, self.tolerance)
+        expand(kernel, self.tolerance)
 
     def plan(self, kernel: Kernel, data: Observations, revise: bool = False) -> Self:
-        planned, order = replace(self), self._order(data.X[expand(kernel, self.tolerance)[1]])
-        object.__setattr__(planned, "order", None if isinstance(order, slice) else order)
+        planned, times = replace(self), data.X[expand(kernel, self.tolerance)[1]]
+        object.__setattr__(planned, "order", self.order.of(times))
         return planned
 
-    def _order(self, times: Array) -> Indices | slice:
-        """The planned order, after a check that is far cheaper than a sort."""
-        if is_sorted(times):
-            return slice(None)
-        if (
-            self.order is not None
-            and len(self.order) == len(times)
-            and is_sorted(times[self.order])
-        ):
-            return self.order
-        return np.argsort(times, kind="stable")
-
     def condition(self, kernel: Kernel, data: Observations) -> StateSpacePosterior:
-        model = Model(kernel, self.tolerance)
-        return StateSpacePosterior(kernel, data, model, self._order(data.X[model.column]))
+        return StateSpacePosterior(Model(kernel, self.tolerance), data, self.order)
 
     def evidence(self, kernel: Kernel, data: Observations, inputs: bool) -> tuple[float, Gradient]:
         posterior = self.condition(kernel, data)

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary.numerics import Array
+from covary.numerics import Array, Indices
 from covary.solvers.statespace.filter_loops import GAINS, NOTHING, STATES, backward, forward
 from covary.solvers.statespace.model import Model, aligned
 from covary.solvers.statespace.series_loops import simulate
 
-_MOST_ROWS = 16_000  # not a power of two, which would put the table's rows in one set of the cache
+MOST_ROWS = 16_000  # of a stretch, whose arrays then stay in cache
 _HISTORY = 2**20  # floats
 
 
@@ -37,7 +37,8 @@ class Series(NamedTuple):
 
     def stretches(self, model: Model, start: int = 0) -> list[slice]:
         n, floats_a_row = len(self.times), model.size * (model.size + len(self.Y))
-        length = min(max(_HISTORY // floats_a_row, isqrt(n)), _MOST_ROWS) | 1
+        # An odd length keeps the table's rows out of one set of the cache.
+        length = min(max(_HISTORY // floats_a_row, isqrt(n)), MOST_ROWS) | 1
         return [slice(at, min(at + length, n)) for at in range(start, n, length)]
 
 
@@ -109,6 +110,16 @@ def smooth(
         if end and rows is last:
             later.vectors[:] += stretch.end.vectors @ later.matrix
         yield rows, stretch.smooth(later)
+
+
+def smooth_at(model: Model, series: Series, at: Indices, *ends: State) -> tuple[Array, Array]:
+    """The posterior means and variances of f at these rows, which are in order."""
+    means, variances = np.empty((len(series.Y), len(at))), np.empty(len(at))
+    for rows, smoothed in smooth(model, series, *ends):
+        inside = slice(*np.searchsorted(at, [rows.start, rows.stop]))
+        here = at[inside] - rows.start
+        means[:, inside], variances[inside] = smoothed.means[:, here], smoothed.variances[here]
+    return means, variances
 
 
 def prior_draws(model: Model, series: Series, count: int, rng: np.random.Generator) -> Array:

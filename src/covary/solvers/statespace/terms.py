@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from covary.errors import InputError
 from covary.kernels import (
     Constant,
     DampedOscillator,
@@ -18,12 +17,13 @@ from covary.kernels import (
     Sum,
 )
 from covary.numerics import Array
-from covary.solvers.statespace.features import Features, Harmonics, Line
+from covary.solvers.base import NotCovariance
+from covary.solvers.statespace.features import MOST_HARMONICS, Features, Harmonics, Line
 from covary.solvers.statespace.processes import MaternProcess, OscillatorProcess, Process
 
-_PROCESSES = {Matern: MaternProcess, DampedOscillator: OscillatorProcess}
-_FEATURES = {Periodic: Harmonics, Linear: Line}
-_MOST_TERMS = 256
+_PROCESSES: dict[type, type[Process]] = {Matern: MaternProcess, DampedOscillator: OscillatorProcess}
+_FEATURES: dict[type, type[Features]] = {Periodic: Harmonics, Linear: Line}
+_MOST_STATES = 1024
 
 Factor = tuple[Any, int]  # a kernel with no parts, and where its values start among the whole's
 
@@ -35,7 +35,7 @@ class Term:
         moving = [k for k in kernels if type(k) in _PROCESSES]
         shaping = [k for k in kernels if type(k) in _FEATURES]
         if len(moving) > 1 or len(shaping) > 1:
-            raise refusal(
+            raise _refusal(
                 Product.of(*kernels),
                 "a product may have one Matern or DampedOscillator, and one Periodic or Linear",
             )
@@ -43,6 +43,9 @@ class Term:
         first, second = next(iter(moving), None), next(iter(shaping), None)
         self.process = _PROCESSES.get(type(first), Process)(first, self.variance)
         self.features = _FEATURES.get(type(second), Features)(second, tolerance)
+        if second and self.features.count > 2 * MOST_HARMONICS + 1:
+            reason = f"a lengthscale this short needs over {MOST_HARMONICS} harmonics"
+            raise _refusal(second.settled(), reason)
         self.size = self.process.size * max(self.features.count, 1)
 
     def add_gradient(
@@ -59,10 +62,14 @@ class Term:
                 out[at] += by_scale / kernel.variance if name == "variance" else by_name[name]
 
 
-def refusal(kernel: Kernel, reason: str) -> InputError:
-    return InputError(
+class Refusal(NotCovariance):
+    """A fit also steps back from this, as when a periodic term would need too many harmonics."""
+
+
+def _refusal(kernel: Kernel, reason: str) -> Refusal:
+    return Refusal(
         f"The state-space solver cannot take {kernel!r}: {reason}. "
-        'Use solver="dense", or "vecchia" for many rows.'
+        "Use solver='dense', or 'vecchia' for many rows."
     )
 
 
@@ -72,8 +79,11 @@ def expand(kernel: Kernel, tolerance: float) -> tuple[list[Term], int]:
     varying = [k for factors in products for k, _ in factors if type(k) is not Constant]
     columns = {int(k.inputs[0]) for k in varying if k.table}
     if len(columns) > 1:
-        raise refusal(kernel, "its terms must all act on the same column")
-    return [Term(factors, tolerance) for factors in products], max(columns, default=0)
+        raise _refusal(kernel, "its terms must all act on the same column")
+    terms = [Term(factors, tolerance) for factors in products]
+    if (states := sum(term.size for term in terms)) > _MOST_STATES:
+        raise _refusal(kernel, f"it needs {states:,} states, and {_MOST_STATES:,} is the most")
+    return terms, max(columns, default=0)
 
 
 def _products(kernel: Any, start: int) -> list[list[Factor]]:
@@ -87,8 +97,8 @@ def _products(kernel: Any, start: int) -> list[list[Factor]]:
         start += sum(np.size(getattr(owner, name)) for owner, name in part.walk())
     if isinstance(kernel, Sum):
         return [factors for part in parts for factors in part]
-    if prod(map(len, parts)) > _MOST_TERMS:
-        raise refusal(kernel, f"it multiplies out to more than {_MOST_TERMS} terms")
+    if prod(map(len, parts)) > _MOST_STATES:
+        raise _refusal(kernel, f"it multiplies out to more than {_MOST_STATES:,} terms")
     return [[factor for factors in choice for factor in factors] for choice in product(*parts)]
 
 
@@ -96,10 +106,10 @@ def _check(kernel: Any) -> None:
     if type(kernel) is Constant:
         return
     if type(kernel) not in _PROCESSES | _FEATURES or getattr(kernel, "nu", 0) == np.inf:
-        raise refusal(
+        raise _refusal(
             kernel,
             "it takes Matern (nu 0.5, 1.5 or 2.5), DampedOscillator, Periodic, Linear and Constant",
         )
     several = any(np.size(getattr(kernel, name)) > 1 for name in kernel.domains)
     if several or (kernel.table and (len(kernel.inputs) != 1 or kernel.categorical[0])):
-        raise refusal(kernel, "it must act on one column of numbers or dates")
+        raise _refusal(kernel, "it must act on one column of numbers or dates")

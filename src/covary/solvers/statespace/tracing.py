@@ -184,7 +184,7 @@ def traced(recursion: Callable[..., None], *constants: Any) -> Callable[..., Non
     _recursions[key] = lambda *arguments: recursion(*constants, *arguments)
 
     def loop(*arrays: Any) -> None:
-        _emit(key, arrays)  # type: ignore[call-arg]
+        _emit(key, arrays)
 
     loop.__qualname__ = key
     return compiled(loop)
