@@ -81,7 +81,7 @@ def test_no_variance_gives_zeros(few_exact):
     assert_allclose(draws, np.zeros((2, 400)), atol=1e-100)
 
 
-@pytest.mark.parametrize("solver", ["dense", Inducing(20)])
+@pytest.mark.parametrize("solver", ["dense", Inducing(60)])
 def test_posterior_draws(few_exact, solver):
     rng = np.random.default_rng(0)
     X = rng.uniform(0, 30, (60, 2))

@@ -108,6 +108,15 @@ def test_length_scale_outgrows_the_points(lengthscale):
     assert_allclose(by.noise, expected.noise, rtol=1e-5, atol=1e-5)
 
 
+def test_tiny_noise_keeps_the_trend():
+    kernel, data = problem("Matern(1.5, lengthscale=0.5)", 40, noise=1e-15)
+    actual, expected = (
+        s.plan(kernel, data).condition(kernel, data) for s in (Inducing(40), Dense())
+    )
+    assert_allclose(actual.trend.residual, expected.trend.residual, rtol=1e-6)
+    assert_allclose(actual.trend.root, expected.trend.root, rtol=1e-6)
+
+
 def test_points_far_from_every_row_change_nothing():
     kernel, data = problem("RBF(1.0)", 50, columns=1)
     near, more = (

@@ -160,7 +160,7 @@ class Inducing(Solver):
 
 def _bound(kernel: Kernel, points: Array, data: Observations) -> Bound:
     basis = Basis.of(kernel, np.ascontiguousarray(points.T))
-    return Bound(basis, Sums.of(basis, data))
+    return Bound(basis, Sums.of(basis, data), data)
 
 
 def _as_points(given: Any) -> Array:

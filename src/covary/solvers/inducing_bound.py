@@ -24,11 +24,13 @@ from covary.numerics.linalg import (
 from covary.solvers.base import Gradient, NotCovariance, Observations, Posterior, Solver, Trend
 from covary.solvers.inducing_sums import Basis, Block, Sums
 
+_CANCELLED = 1e-8  # a difference this small beside its terms has lost half its digits
+
 
 class Bound:
-    """What follows from the sums alone, in O(M³)."""
+    """What follows from the sums in O(M³). It goes back to their rows only if the noise is tiny."""
 
-    def __init__(self, basis: Basis, sums: Sums) -> None:
+    def __init__(self, basis: Basis, sums: Sums, data: Observations) -> None:
         self.basis, self.sums = basis, sums
         self.LB = np.asfortranarray(sums.VV + np.eye(len(basis)))
         if not np.isfinite(sums.variance) or not cholesky(self.LB):
@@ -37,11 +39,15 @@ class Bound:
                 'or use solver="dense".'
             )
         half = solve_triangle(self.LB, sums.VY)
-        log_determinant = sums.log_noise + 2 * np.log(self.LB.diagonal()).sum()
-        trend = Trend.fit(sums.YY - half.T @ half, log_determinant, sums.rows)
-        self.trend = trend._replace(log_evidence=trend.log_evidence - sums.unexplained)
         self.weights = solve_triangle(self.LB, half, transpose=True)  # B⁻¹V Λ⁻¹Y
         self.coefficients = basis.whitener.T @ self.weights  # of k(·, Z)
+        gram = sums.YY - half.T @ half
+        if (gram.diagonal() < _CANCELLED * sums.YY.diagonal()).any():
+            misfit = data.Y - basis.kernel.times(data.X, basis.Z, self.coefficients)
+            gram = (misfit.T / data.noise) @ misfit + self.weights.T @ self.weights
+        log_determinant = sums.log_noise + 2 * np.log(self.LB.diagonal()).sum()
+        trend = Trend.fit(gram, log_determinant, sums.rows)
+        self.trend = trend._replace(log_evidence=trend.log_evidence - sums.unexplained)
 
     def solve(self, K: Array) -> Array:
         """(K_ZZ + K_ZX Λ⁻¹K_XZ)⁻¹K."""
@@ -183,4 +189,4 @@ class InducingPosterior(Posterior):
         old = len(self.data)
         new = Observations(data.X[:, old:].copy(), data.Y[old:], data.noise[old:])
         sums = self.bound.sums.joined(Sums.of(self.basis, new))
-        return InducingPosterior(Bound(self.basis, sums), data, self.offered)
+        return InducingPosterior(Bound(self.basis, sums, data), data, self.offered)

@@ -113,4 +113,4 @@ class Sums(NamedTuple):
     @property
     def unexplained(self) -> float:
         """tr(Λ⁻¹(K − Q)) / 2: what the bound pays for the variance that the points miss."""
-        return 0.5 * float(self.variance - self.VV.trace())
+        return 0.5 * max(float(self.variance - self.VV.trace()), 0.0)
