@@ -14,6 +14,7 @@ from harness import print_table
 
 from covary import BayesianLinearRegression, Fixed, GPRegressor
 from covary.kernels import RBF, Matern, Periodic, RationalQuadratic
+from covary.solvers import Inducing
 
 
 def columns(data, name):
@@ -24,8 +25,8 @@ def fixed(kernel, noise, mean="zero"):
     return GPRegressor(kernel=kernel, mean=mean, noise=noise, hyperparameters="fixed")
 
 
-def maximised():
-    return GPRegressor(kernel=RBF(), mean="zero", hyperparameters="ml")
+def maximised(solver="auto"):
+    return GPRegressor(kernel=RBF(), mean="zero", hyperparameters="ml", solver=solver)
 
 
 def co2(data):
@@ -44,6 +45,8 @@ def snelson(data):
     x, y = columns(data, "snelson")
     model = maximised().fit(x, y - y.mean())
     yield "log evidence", "-55.5647", model.log_marginal_likelihood_value_
+    model = maximised(Inducing(15)).fit(x, y - y.mean())
+    yield "bound with 15 points", "-55.5708", model.log_marginal_likelihood_value_
 
 
 def gpml_sine(data):

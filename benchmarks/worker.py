@@ -25,13 +25,14 @@ def timed(function, *arguments):
     return time.perf_counter() - start, result
 
 
-def evidence(library, seconds, memory, **problem):
+def evidence(library, seconds, memory, maker="evidence", **problem):
     """The median time of the log evidence and its gradient, over at least three calls.
 
     `library.evidence(**problem)` returns a function that computes both and returns the value.
-    If that function has a `reset`, it is called before each call, off the clock.
+    If that function has a `reset`, it is called before each call, off the clock. `maker` names
+    another function of the library to use in the same way.
     """
-    evaluate = library.evidence(**problem)
+    evaluate = getattr(library, maker)(**problem)
     reset = getattr(evaluate, "reset", lambda: None)
 
     def repeat(at_least, duration):
@@ -47,7 +48,7 @@ def evidence(library, seconds, memory, **problem):
     if memory:
         # Tracing starts before the model is built, so that buffers it keeps are counted too.
         tracemalloc.start()
-        evaluate = library.evidence(**problem)
+        evaluate = getattr(library, maker)(**problem)
         tracemalloc.reset_peak()
         evaluate()
         result["matrices"] = tracemalloc.get_traced_memory()[1] / (8 * len(problem["y"]) ** 2)

@@ -2,6 +2,7 @@
 
 from covary import GPRegressor, Param
 from covary.kernels import RBF, Matern
+from covary.solvers import Inducing
 
 from . import compose
 
@@ -30,3 +31,24 @@ def warm_up(X, y, X_test):
     dist = fit_predict(X, y, X_test)
     dist.log_prob(dist.mean)
     dist.interval(0.95)
+
+
+def inducing(X, y, lengthscales, noise, points):
+    model = GPRegressor(
+        kernel=Matern(nu=2.5, lengthscale=lengthscales, variance=1.0),
+        mean="zero",
+        noise=Param(noise),
+        hyperparameters="fixed",
+        solver=Inducing(points=points),
+    ).fit(X, y)
+    return lambda: float(model.log_marginal_likelihood(model.theta_, eval_gradient=True)[0])
+
+
+def series(t, y, terms, noise, gradient):
+    kernel = sum(Matern(nu=nu, lengthscale=lengthscale, variance=1.0) for nu, lengthscale in terms)
+    model = GPRegressor(
+        kernel, mean="zero", noise=Param(noise), hyperparameters="fixed", solver="statespace"
+    ).fit(t, y)
+    if gradient:
+        return lambda: float(model.log_marginal_likelihood(model.theta_, eval_gradient=True)[0])
+    return lambda: float(model.log_marginal_likelihood(model.theta_))

@@ -1,6 +1,7 @@
-"""GPy's GPRegression."""
+"""GPy's GPRegression and SparseGPRegression."""
 
 import GPy
+import numpy as np
 
 from . import START_NOISE, compose, standardised, start_lengthscales
 
@@ -25,3 +26,13 @@ def fit_predict(X, y, X_test):
     model = GPy.models.GPRegression(X, y[:, None], kernel, noise_var=START_NOISE)
     model.optimize()
     return model.predict(X_test)
+
+
+def inducing(X, y, lengthscales, noise, points):
+    kernel = ard(GPy.kern.Matern52, lengthscales)
+    model = GPy.models.SparseGPRegression(X, y[:, None], kernel, Z=points)
+    model.likelihood.variance = noise
+    model.Z.fix()
+    model.kern.gradients_X = lambda _, Z, X=None: 0 * Z  # it would work these out even so
+    theta = model.optimizer_array.copy()
+    return lambda: -float(np.squeeze(model._objective_grads(theta)[0]))

@@ -2,7 +2,7 @@
 
 import gpytorch
 import torch
-from gpytorch.kernels import MaternKernel, RBFKernel, ScaleKernel
+from gpytorch.kernels import InducingPointKernel, MaternKernel, RBFKernel, ScaleKernel
 
 from . import compose
 
@@ -30,13 +30,24 @@ def ard(kernel_class, lengthscales):
 def evidence(X, y, kernel, lengthscales, noise):
     X, y = torch.tensor(X), torch.tensor(y)
     matern, rbf = ard(MaternKernel, lengthscales[0]), ard(RBFKernel, lengthscales[1])
-    model = Model(X, y, compose(kernel, matern, rbf))
+    return objective(Model(X, y, compose(kernel, matern, rbf)), X, y, noise)
+
+
+def inducing(X, y, lengthscales, noise, points):
+    X, y = torch.tensor(X), torch.tensor(y)
+    model = Model(X, y, ard(MaternKernel, lengthscales))
+    model.kernel = InducingPointKernel(model.kernel, torch.tensor(points), model.likelihood)
+    model.kernel.inducing_points.requires_grad_(False)
+    return objective(model, X, y, noise, woodbury=True)
+
+
+def objective(model, X, y, noise, woodbury=False):
     model.likelihood.noise = noise
     per_row = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
 
     def evaluate():
         model.zero_grad()
-        with gpytorch.settings.fast_computations(False, False, False):
+        with gpytorch.settings.fast_computations(False, woodbury, woodbury):
             value = per_row(model(X), y)
             value.backward()
         return value.item() * len(y)
