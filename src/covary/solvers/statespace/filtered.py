@@ -1,8 +1,7 @@
 """A sorted series after the filter's pass: its evidence, and the gradient by a pass back."""
 
 from functools import partial
-from operator import call
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -109,7 +108,7 @@ class Filtered:
         last = len(self.checkpoints) - 2
         stretch = refilter(last)
         for k in range(last, 0, -1):  # a second thread filters one stretch ahead
-            jobs = [partial(pull_back, k, stretch), partial(refilter, k - 1)]
-            stretch = parallel_map(call, jobs)[1]
+            jobs: list[Any] = [partial(pull_back, k, stretch), partial(refilter, k - 1)]
+            stretch = parallel_map(lambda job: job(), jobs)[1]
         pull_back(0, stretch)
         return by

@@ -23,8 +23,8 @@ class StateSpacePosterior(Posterior):
     ) -> None:
         self.kernel, self.data, self.model = model.kernel, data, model
         self.order = order.of(data.X[model.column])
-        series = Series(*map(self.order.sort, (data.X[model.column], data.Y.T, data.noise)))
-        self.filtered = filtered = Filtered(model, series, known)
+        times, Y, noise = map(self.order.sort, (data.X[model.column], data.Y.T, data.noise))
+        self.filtered = filtered = Filtered(model, Series(times, Y, noise), known)
         self.series, self.trend, self.jitter = filtered.series, filtered.trend, filtered.jitter
 
     def gradient(self, inputs: bool) -> Gradient:

@@ -16,7 +16,7 @@ from covary.solvers.statespace.model import Model, aligned
 from covary.solvers.statespace.series_loops import simulate
 
 MOST_ROWS = 16_000  # of a stretch, whose arrays then stay in cache
-_HISTORY = 2**20  # floats
+_HISTORY = 2**19  # floats that the gradient keeps of a stretch, unless checkpoints would take more
 
 
 class Series(NamedTuple):
@@ -38,7 +38,7 @@ class Series(NamedTuple):
     def stretches(self, model: Model, start: int = 0) -> list[slice]:
         n, floats_a_row = len(self.times), model.size * (model.size + len(self.Y))
         # An odd length keeps the table's rows out of one set of the cache.
-        length = min(max(_HISTORY // floats_a_row, isqrt(n)), MOST_ROWS) | 1
+        length = min(max(_HISTORY // floats_a_row, isqrt(n) // 2), MOST_ROWS) | 1
         return [slice(at, min(at + length, n)) for at in range(start, n, length)]
 
 
