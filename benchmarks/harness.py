@@ -18,7 +18,7 @@ HERE = Path(__file__).resolve().parent
 
 # Each environment's requirements, besides the worker's threadpoolctl.
 ENVIRONMENTS = {
-    "main": ["torch==2.13.0", "botorch", "gpytorch", "jax", "tinygp", "scikit-learn"],
+    "main": ["torch==2.13.0", "botorch", "gpytorch", "jax", "tinygp", "celerite2", "scikit-learn"],
     "gpy": ["GPy", "matplotlib"],
 }
 
@@ -31,6 +31,7 @@ LIBRARIES = {
     "gpytorch": "main",
     "botorch": "main",
     "tinygp": "main",
+    "celerite2": "main",
 }
 
 

@@ -65,3 +65,17 @@ def fit_predict(X, y, X_test, optimise=True):
 
 
 warm_up = functools.partial(fit_predict, optimise=False)
+
+
+def series(t, y, terms, noise, gradient):
+    profiles = {1.5: kernels.quasisep.Matern32, 2.5: kernels.quasisep.Matern52}
+
+    def log_evidence(theta, t, y):
+        pairs = zip(terms, jnp.exp(theta[1:]).reshape(-1, 2), strict=True)
+        first, *others = (profiles[nu](scale, jnp.sqrt(var)) for (nu, _), (var, scale) in pairs)
+        process = GaussianProcess(sum(others, first), t, diag=jnp.exp(theta[0]), assume_sorted=True)
+        return process.log_probability(y)
+
+    function = jax.jit(jax.value_and_grad(log_evidence) if gradient else log_evidence)
+    arguments = jax.device_put((pack(noise, [scale for _, scale in terms]), t, y))
+    return lambda: float(jax.tree.leaves(jax.block_until_ready(function(*arguments)))[0])
