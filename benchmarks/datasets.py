@@ -8,6 +8,7 @@ from sklearn.datasets import load_diabetes, make_friedman1
 
 # Sets with the test rows that the literature uses, in `splits/NAME.csv`.
 STANDARD = ["concrete", "energy", "yacht", "wine_red"]
+LARGE = ["kin8nm", "power", "pol", "elevators", "kin40k", "protein"]
 
 
 def read(data, name):
@@ -58,7 +59,11 @@ NAMES = [*STANDARD, *SEEDED]
 
 def load(name, split, data):
     """`X_train, y_train, X_test, y_test` from the folder `data`: raw frames, and float arrays."""
-    if name in STANDARD:
+    if name == "heaton_satellite":
+        frame = read(data, name)
+        train, test = (np.flatnonzero(frame["split"] == part) for part in ("train", "test"))
+        frame = frame.drop(columns="split")
+    elif name in STANDARD + LARGE:
         frame, splits = read(data, name), read(data, f"splits/{name}")
         test = splits["test_row"][splits["split"] == split].to_numpy()
         if not len(test):

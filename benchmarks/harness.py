@@ -19,6 +19,7 @@ HERE = Path(__file__).resolve().parent
 # Each environment's requirements, besides the worker's threadpoolctl.
 ENVIRONMENTS = {
     "main": ["torch==2.13.0", "botorch", "gpytorch", "jax", "tinygp", "celerite2", "scikit-learn"],
+    "gpboost": ["gpboost"],
     "gpy": ["GPy", "matplotlib"],
 }
 
@@ -32,6 +33,7 @@ LIBRARIES = {
     "botorch": "main",
     "tinygp": "main",
     "celerite2": "main",
+    "gpboost": "gpboost",
 }
 
 

@@ -20,8 +20,8 @@ class Warp(Parametrised):
     def log_slope(self, x: Array) -> Array:
         return np.zeros_like(x)
 
-    def pull_back(self, x: Array, by_warped: Array, by_log_slope: float) -> list[float]:
-        """The gradient for `values` of by_warped · forward(x) + by_log_slope Σ log_slope(x)."""
+    def pull_back(self, x: Array, by_warped: Array, by_log_slope: Array | float) -> list[float]:
+        """The gradient for `values` of by_warped · forward(x) + by_log_slope · log_slope(x)."""
         return []
 
     def guesses(self, x: Array) -> list[Guess]:
@@ -90,7 +90,7 @@ class ShiftedLog(Warp):
         v = np.clip((x - self.low) * (stretch / self.span), lowest, highest)
         return np.log(stretch / b) - np.log1p(v)
 
-    def pull_back(self, x: Array, by_warped: Array, by_log_slope: float) -> list[float]:
+    def pull_back(self, x: Array, by_warped: Array, by_log_slope: Array | float) -> list[float]:
         b, stretch, lowest, highest = self._shape()
         v = (x - self.low) * (stretch / self.span)
         inside = np.minimum(np.maximum(v, lowest), highest)
@@ -102,16 +102,17 @@ class ShiftedLog(Warp):
             by_log_inside = np.where(v == inside, by_log, moves)
             by_log = by_log - by_log_inside * (v - inside) / (1 + inside)
         total = by_warped @ (self.span * by_log - (self.forward(x) - self.low)) / b
-        if by_log_slope:
-            total += by_log_slope * (len(x) * (growth - 1 / b) - by_log_inside.sum())
+        if np.any(by_log_slope):
+            total += np.sum(by_log_slope * (growth - 1 / b - by_log_inside))
         return [total]
 
     def guesses(self, x: Array) -> list[Guess]:
-        # The Jacobian grows without end as the pole nears an extreme value, above all a tied one.
-        # So the pole stays at least half the last gap between values away.
-        distinct = np.unique(x)
-        gaps = np.maximum(np.diff(distinct)[[0, -1]] / self.span, 1e-9)
-        highest, lowest = np.log1p(2 / gaps)
+        # As the pole nears the data, the curve bends about a few extreme values alone, and the
+        # Jacobian of a tied one grows without end. So it keeps off by half the outer tenth's width.
+        ordered, ends = np.sort(x), []
+        for away in (ordered - ordered[0], ordered[-1] - ordered[::-1]):
+            ends.append(max(away[len(x) // 10], away[np.argmax(away > 0)], 1e-9 * self.span))
+        highest, lowest = np.log1p(2 * self.span / np.array(ends))
         return [Guess(0.0, spread=self.SPREAD, lowest=-lowest, highest=highest)]
 
     def __str__(self) -> str:

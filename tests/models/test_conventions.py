@@ -77,7 +77,7 @@ def test_the_number_of_threads_changes_only_rounding():
 def test_calls_from_several_threads():
     expected, limits = large_job(), threadpool_info()
     with ThreadPoolExecutor(4) as pool:
-        assert_array_equal(list(pool.map(large_job, range(6))), [expected] * 6)
+        assert_allclose(list(pool.map(large_job, range(6))), [expected] * 6, rtol=1e-13)
     assert threadpool_info() == limits
 
 

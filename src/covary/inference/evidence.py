@@ -1,7 +1,7 @@
 """The log evidence as a function of θ."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,12 @@ class Evidence:
             return parallel_map(function, items)
         return [function(item) for item in items]
 
+    def planned(self, theta: Array, revise: bool = False) -> "Evidence":
+        """With the solver made ready for these rows, at this θ."""
+        process = self.space.process(theta)
+        solver = self.solver.plan(process.kernel, process.observations(self.rows), revise)
+        return replace(self, solver=solver)
+
     def posterior(self, theta: Array) -> Posterior:
         process = self.space.process(theta)
         return self.solver.condition(process.kernel, process.observations(self.rows))
@@ -47,8 +53,12 @@ class Evidence:
         value, by = self.solver.evidence(
             process.kernel, process.observations(rows), inputs=bool(warps.inputs)
         )
-        learned = by.noise if rows.known_noise is None else by.noise[np.isnan(rows.known_noise)]
-        rest = [learned.sum(), *warps.target.pull_back(rows.y, by.y, 1.0)]
+        by_learned, by_log_slope = by.noise, np.ones(1)
+        if rows.known_noise is not None:  # it reaches the warped scale through the slope
+            by_learned = by.noise[np.isnan(rows.known_noise)]
+            known = replace(rows, gap_noise=None).noise(0.0, warps.target)
+            by_log_slope = 1 + 2 * by.noise * known
+        rest = [by_learned.sum(), *warps.target.pull_back(rows.y, by.y, by_log_slope)]
         if by.X is not None:
             for position, warp in zip(warps.positions, warps.inputs, strict=True):
                 rest += warp.pull_back(rows.X[position], by.X[position], 0.0)

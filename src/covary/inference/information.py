@@ -1,4 +1,4 @@
-"""The average information matrix (Gilmour et al. 1995): a stand-in for minus the evidence's Hessian.
+"""The average information matrix (Gilmour et al. 1995): about minus the evidence's Hessian.
 
 It is ½ vᵢᵀC⁻¹vⱼ with vᵢ = (∂C/∂θᵢ) α, so it is never indefinite, and costs O(n²) a parameter.
 A warp of the target rescales the residuals, which adds −2 ∂y/∂θᵢ to vᵢ.
@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from covary.inference.evidence import Evidence
+from covary.kernels import Kernel, Sum
 from covary.numerics import Array, Indices
 from covary.solvers import Dense
 from covary.solvers.base import NotCovariance, Posterior
@@ -46,18 +47,29 @@ def nearest_rows(coordinates: Array, centre: int, count: int) -> Indices:
     return near[np.argsort(squares[near])]  # type: ignore[index]
 
 
+def _terms(kernel: Kernel) -> tuple[Kernel, ...]:
+    return kernel.kernels if isinstance(kernel, Sum) else (kernel,)
+
+
 def _exact(evidence: Evidence, theta: Array, posterior: Posterior | None = None) -> Array:
     posterior = posterior or evidence.posterior(theta)
     duals = posterior.duals()
     alpha = duals[:, 0].copy()
 
+    base, terms = posterior.data, _terms(posterior.kernel)
+    products = [multiply(term, base.X, alpha) for term in terms]
+
     def response(step: Array) -> Array:
         process = evidence.space.process(theta + step)
         data = process.observations(evidence.rows)
-        return multiply(process.kernel, data.X, alpha) + data.noise * alpha - 2 * data.Y[:, 0]
+        change = (data.noise - base.noise) * alpha - 2 * (data.Y[:, 0] - base.Y[:, 0])
+        same_points = np.array_equal(data.X, base.X)
+        for term, old, product in zip(_terms(process.kernel), terms, products, strict=True):
+            if not (same_points and np.array_equal(term.values, old.values)):
+                change += multiply(term, data.X, alpha) - product
+        return change / _STEP
 
-    base, *moved = evidence.each(response, list(_STEP * np.eye(len(theta) + 1, len(theta), k=-1)))
-    V = (np.reshape(moved, (-1, len(alpha))) - base).T / _STEP
+    V = np.reshape(evidence.each(response, list(_STEP * np.eye(len(theta)))), (-1, len(alpha))).T
     along_trend = duals[:, 1:].T @ V
     doubled = V.T @ posterior.solve(V) - along_trend.T @ along_trend
     values, vectors = np.linalg.eigh(0.25 * (doubled + doubled.T))

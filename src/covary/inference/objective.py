@@ -36,16 +36,15 @@ class Objective:
         return replace(self, evidence=replace(self.evidence, **changes))
 
     def planned(self, theta: Array, revise: bool = False) -> "Objective":
-        """With the solver made ready for these rows, at this θ."""
-        process, evidence = self.evidence.space.process(theta), self.evidence
-        data = process.observations(evidence.rows)
-        return self.using(solver=evidence.solver.plan(process.kernel, data, revise))
+        return replace(self, evidence=self.evidence.planned(theta, revise))
 
     @property
     def finest_gain(self) -> float:
-        """In a large table, gains below this change no prediction."""
+        """The more rows, the greater the gains that change no prediction."""
         rows = len(self.evidence.rows)
-        return 0.0 if rows <= 2000 else rows * (2e-5 if self.beliefs.method == "average" else 1e-7)
+        if self.beliefs.method == "average":
+            return max(min(3e-4 * rows, 0.3), 2e-5 * rows)
+        return 0.0 if rows <= 2000 else 1e-7 * rows
 
     def value(self, theta: Array) -> float:
         try:
@@ -68,19 +67,26 @@ class Objective:
         return information(self.evidence, theta, posterior) + self.beliefs.curvature(theta)
 
     def climb(
-        self, theta: Array, tolerance: float = ROUGH, curvature: Array | None = None
+        self,
+        theta: Array,
+        tolerance: float = ROUGH,
+        curvature: Array | None = None,
+        known: tuple[float, Array] | None = None,
     ) -> "Mode":
         bounds = self.beliefs.lower, self.beliefs.upper
         theta, tolerance = self.beliefs.clip(theta), max(tolerance, self.finest_gain)
-        peak = maximise(self.with_gradient, self.curvature, theta, bounds, tolerance, curvature)
-        return Mode(self, peak.x, peak.value, peak.curvature, peak.converged)
+        peak = maximise(
+            self.with_gradient, self.curvature, theta, bounds, tolerance, curvature, known
+        )
+        return Mode(self, peak.x, peak.value, peak.gradient, peak.curvature, peak.converged)
 
     def resume(self, mode: "Mode", tolerance: float = ROUGH) -> "Mode":
-        return self.climb(mode.theta, tolerance, mode.running_curvature)
+        known = (mode.value, mode.gradient) if mode.objective is self else None
+        return self.climb(mode.theta, tolerance, mode.running_curvature, known)
 
     def at(self, theta: Array) -> "Mode":
         """Stay at θ."""
-        return Mode(self, theta, np.nan, np.eye(len(theta)))
+        return Mode(self, theta, np.nan, np.zeros(len(theta)), np.eye(len(theta)))
 
     def highest(self, starts: list[Array], count: int) -> list[Array]:
         """The best few of these starts."""
@@ -98,6 +104,7 @@ class Mode:
     objective: Objective
     theta: Array
     value: float
+    gradient: Array
     running_curvature: Array  # the optimiser's own estimate, which is free but rough
     converged: bool = True
     poorer: Posterior | None = None  # at the same θ, from which the posterior is quick to make
@@ -124,7 +131,7 @@ class Mode:
     def enriched(self) -> "Mode | None":
         """The same, with the solver's next larger budget."""
         solver = self.objective.evidence.solver.richer()
-        return solver and replace(self.using(solver), poorer=self.posterior)
+        return replace(self.using(solver), poorer=self.posterior) if solver else None
 
     def rivalled_by(self, process: Process) -> tuple[Objective, Array]:
         """The objective of another structure on the same rows, and θ at that process's values."""

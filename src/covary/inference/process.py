@@ -1,6 +1,6 @@
 """A GP model with all of its hyperparameters, and the rows that it is fitted to."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -28,9 +28,17 @@ class Rows:
         return len(self.y)
 
     def take(self, rows: Any) -> "Rows":
-        columns: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self)}
-        X = np.ascontiguousarray(columns.pop("X")[:, rows])
-        return Rows(X, **{name: c if c is None else c[rows] for name, c in columns.items()})
+        def optional(column: Array | None) -> Array | None:
+            return None if column is None else column[rows]
+
+        return Rows(
+            np.ascontiguousarray(self.X[:, rows]),
+            self.y[rows],
+            self.H[rows],
+            self.offset[rows],
+            optional(self.known_noise),
+            optional(self.gap_noise),
+        )
 
     def sample(self, most: int) -> Indices:
         """The positions of all the rows or, if there are more, of `most` of them at random."""

@@ -75,8 +75,8 @@ class FittedGP:
         mode = self.ensemble.mode
         self.specification.check_target(labelled.y, labelled.table)
         more = _rows(self.specification, self.mean, schema, labelled, filled.X)
-        if more.known_noise is None and self._usual_noise is not None:
-            more = replace(more, known_noise=np.full(len(more), self._usual_noise))
+        if more.known_noise is None and self.usual_noise is not None:
+            more = replace(more, known_noise=np.full(len(more), self.usual_noise))
         if len(filled.rows):
             more = replace(more, gap_noise=gap_noise.effect(mode, self.mean, filled)[1])
         rows = self.rows.joined(more)
@@ -102,7 +102,7 @@ class FittedGP:
     ) -> Distribution:
         shift, variance = gap_noise.effect(self.ensemble.mode, self.mean, filled)
         query = self.query(schema, table, filled)
-        known = self._usual_noise if noise is None else noise
+        known = self.usual_noise if noise is None else noise
         query = replace(query, offset=query.offset + shift, gap_noise=variance, known_noise=known)
         fresh = self.ensemble.predict(query, latent, mean_only)
         if latent or noise is not None or not (self.copies and self.copies.chance):
@@ -122,7 +122,7 @@ class FittedGP:
             return positions, self.ensemble.leave_one_out(positions)
 
     @property
-    def _usual_noise(self) -> float | None:
+    def usual_noise(self) -> float | None:
         """Where every row's noise was known, that of a new row is taken to be their median."""
         known = self.rows.known_noise
         return None if known is None or np.isnan(known[0]) else float(np.median(known))

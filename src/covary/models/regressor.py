@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from covary.distributions import Distribution, Normal
-from covary.distributions.normal import require_joint_memory
+from covary.distributions import Distribution
 from covary.errors import InputError, warn
 from covary.inference.ensemble import Ensemble
 from covary.kernels import Kernel
@@ -15,11 +14,11 @@ from covary.models.base import Labelled, Regressor
 from covary.models.fitted_gp import FittedGP
 from covary.models.specification import Specification
 from covary.numerics import Array
-from covary.numerics.linalg import covariance_root
 from covary.numerics.memory import require_memory
 from covary.numerics.random import generator
 from covary.numerics.threads import own_threads
 from covary.report.summary import Summary
+from covary.solvers.prior import prior_normal
 from covary.tables.frames import as_table, as_variances
 from covary.tables.gaps import Imputer
 from covary.tables.schema import Schema
@@ -152,9 +151,7 @@ class GPRegressor(Regressor):
                 Warps(specification.given_warp),
             )
             mean = specification.known_mean(table)
-        require_joint_memory(len(mean))
-        points = warps.points(points)
-        prior = Normal.from_root(mean, covariance_root(kernel.matrix(points, points)))
+        prior = prior_normal(kernel, warps.points(points), mean)
         seed = self.random_state if random_state is None else random_state
         return warps.target.inverse(prior.sample(n_samples, seed))
 
@@ -206,7 +203,8 @@ class GPRegressor(Regressor):
     @property
     def noise_(self) -> float:
         """The noise variance at the mode, or the median of the known ones."""
-        return self._ensemble.mode.process.likelihood.noise
+        learned = self._ensemble.mode.process.likelihood.noise
+        return learned if self._fitted.usual_noise is None else self._fitted.usual_noise
 
     @property
     def warp_(self) -> Warps | None:

@@ -43,8 +43,7 @@ def describe(fitted: FittedGP) -> Document:
 
 
 def restore(state: Document, specification: Specification, schema: Schema) -> FittedGP:
-    rows = Rows(**state["rows"])
-    _check_rows(rows, schema)
+    rows, mean = Rows(**state["rows"]), Mean(**state["mean"])
     warps = Warps(
         _restore_warp(state["target_warp"]),
         tuple(int(position) for position, _ in state["input_warps"]),
@@ -52,27 +51,34 @@ def restore(state: Document, specification: Specification, schema: Schema) -> Fi
     )
     kernel = parse_kernel(state["kernel"]).bind(schema.columns)
     space = Space(Process(kernel, Gaussian(parse(state["noise"])), warps))
+    _check_arrays(state, len(schema.columns.names), len(space))
     solver = solvers.CATALOGUE[state["solver"]["name"]](**state["solver"]["settings"])
     solver.check(kernel, len(rows))
     copies = Copies.find(rows.X, rows.y) if state["copies_count_once"] else None
-    distinct, process = (
-        rows.take(copies.distinct) if copies else rows,
-        space.process(state["theta"]),
-    )
-    evidence = Evidence(
-        space, distinct, solver.plan(process.kernel, process.observations(distinct))
-    )
+    counted = rows.take(copies.distinct) if copies else rows
+    evidence = Evidence(space, counted, solver).planned(state["theta"])
     ensemble = Ensemble.at(evidence, state["theta"], state["draws"])
     report = SolverReport(**state["solver_report"])
-    return FittedGP(specification, Mean(**state["mean"]), rows, copies, ensemble, report)
+    return FittedGP(specification, mean, rows, copies, ensemble, report)
 
 
-def _check_rows(rows: Rows, schema: Schema) -> None:
+def _check_arrays(state: Document, inputs: int, parameters: int) -> None:
     """Compiled loops trust these shapes."""
-    others = [column for column in vars(rows).values() if column is not None][1:]
-    fits = rows.X.shape == (len(schema.columns.names), len(rows)) and rows.X.flags.c_contiguous
-    if not fits or any(len(c) != len(rows) for c in others) or not np.isfinite(rows.X).all():
-        raise ValueError("its rows do not match its columns")
+    rows, mean = state["rows"], state["mean"]
+    n, q = rows["H"].shape
+    expected = [
+        (rows["X"], (inputs, n)),
+        (rows["H"], (n, q)),
+        *((rows[name], (n,)) for name in ("y", "offset", "gap_noise")),
+        (mean["centre"], (inputs,)),
+        (mean["directions"], (inputs, max(q - 1, 0))),
+        (mean["coefficients"], (q,)),
+        *((theta, (parameters,)) for theta in [state["theta"], *state["draws"]]),
+    ]
+    sound = all(a is None or (a.shape == shape and np.isfinite(a).all()) for a, shape in expected)
+    known = rows["known_noise"]
+    if not (sound and rows["X"].flags.c_contiguous and (known is None or known.shape == (n,))):
+        raise ValueError("its arrays do not match its columns")
 
 
 def _describe_warp(warp: Warp) -> Any:

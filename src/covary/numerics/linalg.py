@@ -59,7 +59,7 @@ def cholesky(A: Array, done: int = 0) -> bool:
     """A becomes L, or the result is False. The first `done` rows may hold their factor already."""
     if done:
         first, below, second = A[:done, :done], A[done:, :done], A[done:, done:]
-    elif len(A) <= _LEAF:
+    elif len(A) <= 4 * _LEAF:
         return blas.potrf(A)
     else:
         first, below, second = _halves(A)

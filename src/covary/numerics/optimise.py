@@ -13,6 +13,7 @@ import numpy as np
 from covary.numerics import Array, Mask
 
 _MOST_STEPS = 500
+_FIRST_REFRESH = 8  # steps until the curvature is estimated anew; then twice as many, and so on
 _WIDEST = 3.0  # of the trust region, in any one variable
 
 
@@ -31,17 +32,17 @@ def maximise(
     bounds: tuple[Array, Array],
     tolerance: float,
     curvature: Array | None = None,
-    refresh: int = 8,
+    known: tuple[float, Array] | None = None,
 ) -> Peak:
     """Climb from x until a Newton step would gain less than `tolerance`.
 
-    The function may return −inf. The curvature is estimated anew every `refresh` steps.
+    The function may return −inf. Its `curvature` and its value and gradient at x may be `known`.
     """
-    value, gradient = function(x)
+    value, gradient = known or function(x)
     if not np.isfinite(value) or not len(x):
         return Peak(x, value, gradient, np.eye(len(x)), not len(x))
     B = estimate_curvature(x) if curvature is None else curvature
-    radius, age = _WIDEST / 2, 0
+    radius, age, refresh = _WIDEST / 2, 0, _FIRST_REFRESH
     for _ in range(_MOST_STEPS):
         free = ~((x <= bounds[0]) & (gradient < 0) | (x >= bounds[1]) & (gradient > 0))
         step, left = _step(B, gradient, free, radius)

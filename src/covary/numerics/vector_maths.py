@@ -4,7 +4,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 
 @intrinsic
@@ -16,7 +16,7 @@ def _float_from_bits(typing_context: Any, bits: Any) -> Any:
 
 
 # No "reassoc" here: it would merge the two halves of ln 2 and lose their extra digits.
-@numba.njit(error_model="numpy", fastmath={"contract"}, forceinline=True)
+@register_jitable(error_model="numpy", fastmath={"contract"}, forceinline=True)
 def decay(x: float) -> float:
     """exp(-x) for x >= 0, to about one part in 1e15, and 0 past the range of normal floats."""
     bounded = min(x, 700.0)

@@ -69,13 +69,13 @@ class Comparison:
     def gap(self) -> float | None:
         """Between the predictions of y."""
         shift = self.ours.error - self.theirs.error
-        return self.richer and _divergence(shift, self.ours.variance, self.theirs.variance)
+        return _divergence(shift, self.ours.variance, self.theirs.variance) if self.richer else None
 
     @property
     def against(self) -> str | None:
         if self.richer and self.richer.objective.evidence.solver.exact:
             return "exact inference"
-        return self.richer and _budget(self.richer)
+        return _budget(self.richer) if self.richer else None
 
     @property
     def doubt(self) -> float:
@@ -89,12 +89,15 @@ class Comparison:
         return bool(gains.mean() > -2 * gains.std() / np.sqrt(len(gains)))
 
     @property
+    def is_far(self) -> bool:
+        shift = self.ours.error - self.theirs.error
+        return _divergence(shift, self.ours.latent, self.theirs.latent) > _CLOSE
+
+    @property
     def wants_more(self) -> bool:
         """A step up must itself be one that can be checked."""
         step = self.mode.objective.evidence.solver.richer()
-        shift = self.ours.error - self.theirs.error
-        far = _divergence(shift, self.ours.latent, self.theirs.latent) > _CLOSE
-        return bool(far and self.richer_is_better and step and step.richer())
+        return bool(self.is_far and self.richer_is_better and step and step.richer())
 
 
 def _budget(mode: Mode) -> str:

@@ -14,7 +14,7 @@ from covary.numerics import Indices
 from covary.selection import structure
 from covary.solvers import Dense, Solver
 
-_SETTLED = {"average": 0.1, "map": 1e-8, "ml": 1e-8}  # nats left to gain
+_SETTLED = {"average": 0.02, "map": 1e-8, "ml": 1e-8}  # nats left to gain
 _PILOT = 1000  # rows
 _PATCHES = 4
 

@@ -6,7 +6,7 @@ from covary.inference.objective import Mode
 from covary.kernels import Kernel
 from covary.selection.comparison import Comparison
 from covary.selection.solver_report import SolverReport
-from covary.solvers import Dense, Inducing, Solver, Vecchia
+from covary.solvers import Dense, Inducing, Solver, StateSpace, Vecchia
 
 LEARN_DENSELY = 1500  # rows
 PREDICT_DENSELY = 8000
@@ -23,7 +23,8 @@ def first_choice(asked: Solver | str, kernel: Kernel, rows: int) -> Solver:
         return solvers.CATALOGUE[asked]()
     if rows <= LEARN_DENSELY:
         return Dense()
-    # SS
+    if StateSpace.supports(kernel) and StateSpace.state_size(kernel) <= _LARGEST_STATE:
+        return StateSpace()
     return Vecchia()
 
 
@@ -41,7 +42,7 @@ def final_choice(asked: Solver | str, mode: Mode) -> tuple[Mode, SolverReport]:
     first = comparison = Comparison.of(mode.using(learner.for_predicting()))
     while isinstance(asked, str) and comparison.wants_more:
         comparison = comparison.next()
-    if asked == "auto" and first.wants_more:
+    if asked == "auto" and first.is_far:
         comparison = _with_inducing_points_if_closer(comparison)
     mode = comparison.mode
     solver = mode.objective.evidence.solver

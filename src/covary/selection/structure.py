@@ -6,41 +6,61 @@ import numpy as np
 
 from covary.inference.objective import Mode
 from covary.inference.process import Process
-from covary.kernels import Matern
+from covary.kernels import Matern, Sum
+from covary.kernels.columns import Scales
+from covary.numerics import Mask
+from covary.parameters import Fixed
 from covary.selection import warping
-from covary.warps import ShiftedLog, Warp
+from covary.warps import ShiftedLog, Warp, Warps
 
 _MANY_ROWS = 350
 _DETAIL_GAIN = 4.0  # nats
-_CLEAR_WARP_GAIN = 0.3  # nats a row
+_SLIGHT_WARP_GAIN, _CLEAR_WARP_GAIN = 0.05, 0.3  # nats a row
 
 
 def choose(mode: Mode) -> Mode:
-    return with_detail(_with_fair_target(_with_supported_warps(mode)))
+    mode = _with_fair_target(_with_fewer_warps(mode, warping.supported(mode)))
+    return _with_rough_trend(with_detail(mode))
 
 
-def _climb(mode: Mode, process: Process) -> Mode:
+def _climb(mode: Mode, process: Process, kept: Mask | None = None) -> Mode:
+    """Climb a changed structure. If it `kept` only some entries of θ, their curvature serves."""
     objective, theta = mode.rivalled_by(process)
-    return objective.climb(theta)
+    curvature = None if kept is None else mode.running_curvature[np.ix_(kept, kept)]
+    return objective.climb(theta, curvature=curvature)
 
 
-def _with_supported_warps(mode: Mode) -> Mode:
-    warps = warping.supported(mode)
-    if len(warps.values) == len(mode.process.warps.values):
+def _with_fewer_warps(mode: Mode, warps: Warps) -> Mode:
+    before = mode.process.warps
+    bent = [bool(warps.target)] * len(before.target.values)
+    bent += [position in warps.positions for position in before.positions]
+    if all(bent):
         return mode
-    return _climb(mode, replace(mode.process, warps=warps))
+    kept = np.r_[np.ones(len(mode.theta) - len(bent), dtype=bool), bent]
+    return _climb(mode, replace(mode.process, warps=warps), kept)
 
 
 def _with_fair_target(mode: Mode) -> Mode:
-    """Give up a warp of the target that buys a little density with worse means."""
+    """Give up a warp of the target that gains next to nothing, or a little at the means' cost."""
     process, rows = mode.process, len(mode.objective.evidence.rows)
     if rows < _MANY_ROWS or not isinstance(process.warps.target, ShiftedLog):
         return mode
-    straight = _climb(mode, replace(process, warps=replace(process.warps, target=Warp())))
-    if mode.value - straight.value > _CLEAR_WARP_GAIN * rows:
+    straight = _with_fewer_warps(mode, replace(process.warps, target=Warp()))
+    gain = (mode.value - straight.value) / rows
+    if _SLIGHT_WARP_GAIN < gain < _CLEAR_WARP_GAIN:
+        worse = warping.left_out_error(mode) > 1.01 * warping.left_out_error(straight)
+        return straight if worse else mode
+    return straight if gain <= _SLIGHT_WARP_GAIN else mode
+
+
+def _with_rough_trend(mode: Mode) -> Mode:
+    """Terrain and random walks vary at every scale, as a Matérn ½ does."""
+    process = mode.process
+    if not isinstance(process.kernel, Sum) or len(mode.objective.evidence.rows.X) > 3:
         return mode
-    worse = warping.left_out_error(mode) > 1.01 * warping.left_out_error(straight)
-    return straight if worse else mode
+    smooth, detail = process.kernel.kernels
+    rough = _climb(mode, replace(process, kernel=smooth.changed(nu=0.5) + detail))
+    return rough if rough.value > mode.value + 1 else mode
 
 
 def with_detail(mode: Mode) -> Mode:
@@ -53,11 +73,21 @@ def with_detail(mode: Mode) -> Mode:
     rough = Matern(nu=1.5).bind(smooth.table)
     noise = rows.noise(process.likelihood.noise, process.warps.target)
     scatter = float(np.median(noise)) + 1e-8 * smooth.variance
-    terms = [
-        rough.changed(lengthscale=smooth.lengthscale * finer, variance=share * scatter)
-        for finer, share in [(0.3, 2.0), (0.05, 0.5)]
+    finest = rough.suggest(Scales(rows.X, rows.y, scatter))["lengthscale"].rivals[-1]
+    sizes = [(0.3 * smooth.lengthscale, 2.0, 1.0), (0.05 * smooth.lengthscale, 0.5, 1.0)]
+    if len(rows.X) <= 3:  # what passed for noise may be structure at the scale of a few rows
+        sizes += [(factor * finest.squeeze()[()], 0.8, 0.2) for factor in (0.5, 4.0)]
+    held = isinstance(process.likelihood.params["noise"], Fixed)
+    options = [
+        replace(
+            process,
+            kernel=smooth + rough.changed(lengthscale=lengthscale, variance=share * scatter),
+            likelihood=process.likelihood.changed(
+                noise=process.likelihood.noise * (1.0 if held else kept)
+            ),
+        )
+        for lengthscale, share, kept in sizes
     ]
-    options = [replace(process, kernel=smooth + term) for term in terms]
     objective, _ = mode.rivalled_by(options[0])
     starts = [objective.evidence.space.theta(option) for option in options]
     richer = objective.climb(objective.highest(starts, 1)[0])

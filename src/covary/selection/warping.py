@@ -18,7 +18,8 @@ def candidates(rows: Rows, inputs: Mask, target: bool) -> Warps:
     if len(rows) < _FEWEST_ROWS:
         return Warps()
     skews = {int(k): abs(_skew(rows.X[k])) for k in np.flatnonzero(inputs) if _bendable(rows.X[k])}
-    if len(skews) > _MOST_INPUTS:
+    # Bending the even axis of a series or a map would distort whatever lies beyond it.
+    if len(skews) > _MOST_INPUTS or len(rows.X) <= 2:
         ranked = sorted(skews, key=lambda k: -round(skews[k], 6))[:_MOST_INPUTS]
         skews = {k: skews[k] for k in sorted(ranked) if skews[k] > 0.7}
     y = rows.y

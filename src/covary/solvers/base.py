@@ -112,9 +112,8 @@ class Posterior(ABC):
     def _with_trend(self, projected: Array, H: Array) -> tuple[Array, Array]:
         """The mean, and the root of the covariance that comes from not knowing β."""
         unexplained = H - projected[:, 1:]
-        return projected[:, 0] - unexplained @ self.trend.residual[
-            1:
-        ], unexplained @ self.trend.root
+        mean = projected[:, 0] - unexplained @ self.trend.residual[1:]
+        return mean, unexplained @ self.trend.root
 
     def moments(self, X: Array, H: Array, variance: bool = True) -> tuple[Array, Array]:
         """The mean and variance of H β + f(X). The variance is zero unless asked for."""

@@ -27,11 +27,14 @@ class Imputer:
     @classmethod
     def learn(cls, X: Array, numeric: Mask) -> "Imputer":
         low, high = np.fmin.reduce(X, axis=1), np.fmax.reduce(X, axis=1)
-        mean = np.array([np.nanmean(row) for row in X])
-        scale = np.array([np.nanstd(row) for row in X]) * (numeric & (low < high))
+        sample = X[:, :: 1 + X.shape[1] // _MOST_ROWS]
+        mean, scale = sample.mean(axis=1), sample.std(axis=1)
+        for k in np.flatnonzero(np.isnan(mean) | (scale == 0)):
+            mean[k], scale[k] = np.nanmean(X[k]), np.nanstd(X[k])
+        scale *= numeric & (low < high)
         d, precision = len(X), np.zeros((0, 0))
         if d <= _MOST_CORRELATED:
-            Z = _standardise(X[:, :: 1 + X.shape[1] // _MOST_ROWS], mean, scale)
+            Z = _standardise(sample, mean, scale)
             # Shrinking the correlations keeps few rows from looking sure of each other.
             correlation = Z @ Z.T / (Z.shape[1] + d)
             np.fill_diagonal(correlation, 1.0)

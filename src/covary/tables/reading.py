@@ -79,7 +79,9 @@ class Cells:
                 ).array
                 for name in names
             }
-        return pd.DataFrame(converted, index=self.raw.index)
+        # As plain text, labels like "1" would be read as numbers again by a model.
+        labels = {name: "category" for name in names if kinds.get(name) == "text"}
+        return pd.DataFrame(converted, index=self.raw.index).astype(labels)
 
     def echo(self, *, categories: Iterable[str] = ()) -> pd.DataFrame:
         """The cells as text to write out again: as typed, but numbers get plain decimal points."""

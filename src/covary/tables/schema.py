@@ -10,6 +10,7 @@ import pandas as pd
 from covary.errors import InputError, listing, warn
 from covary.kernels.columns import Columns
 from covary.numerics import Array, Mask
+from covary.numerics.threads import blocks, parallel_map
 from covary.tables.cells import convert_column
 from covary.tables.frames import require_moderate, row_names
 from covary.tables.names import match_names
@@ -118,7 +119,7 @@ class Schema:
 
     @classmethod
     def learn(cls, table: Table, mark_gaps: bool) -> tuple["Schema", Array]:
-        named = _has_names(table)
+        named, table = _has_names(table), _by_columns(table)
         names = list(table.columns) if named else [f"x{k}" for k in range(table.shape[1])]  # type: ignore[union-attr]
         inputs = tuple(Input.learn(str(name), _column(table, k)) for k, name in enumerate(names))
         points, schema = cls(inputs, named).read(table)
@@ -146,6 +147,7 @@ class Schema:
 
     def read(self, table: Table, reader: str = "the model") -> tuple[Array, "Schema"]:
         """Points, with NaN for an empty number, and the schema with these rows added."""
+        table = _by_columns(table)
         points, inputs = np.zeros((len(self.inputs), len(table))), list(self.inputs)
         for k, position in enumerate(self._positions(table, reader)):
             if inputs[k].kind != "unused":
@@ -215,6 +217,15 @@ class Schema:
 
 def _has_names(table: Table) -> bool:
     return isinstance(table, pd.DataFrame) and all(isinstance(c, str) for c in table.columns)
+
+
+def _by_columns(table: Table) -> Table:
+    """A long array with each column contiguous. Turning it in blocks keeps it in cache."""
+    if not isinstance(table, np.ndarray) or table.flags.f_contiguous or len(table) < 4096:
+        return table
+    turned = np.empty(table.shape, order="F")
+    parallel_map(lambda rows: np.copyto(turned[rows], table[rows]), blocks(len(table), 2048))
+    return turned
 
 
 def _column(table: Table, position: int) -> Any:

@@ -6,11 +6,12 @@ import numpy as np
 
 from covary.kernels import Kernel
 from covary.kernels.geometry import embed
-from covary.numerics import Array, Indices
+from covary.numerics import Array, Indices, Mask
 from covary.numerics.nearest import NONE, Tree
 from covary.numerics.threads import blocks
 
 _THINNING = 5  # each coarser level of neighbours is drawn from this many times fewer rows
+_CROWD = 30
 _MAP_LIKE = 3  # coordinates
 
 
@@ -45,21 +46,49 @@ class Graph:
             found[:, part] = self.tree.query(here, count, self.ranks[rows[part]])[0].T
         return found
 
-    def neighbours(self, X: Array, count: int) -> np.ndarray:
-        """The rows to predict each new point from, one column for each.
+    @property
+    def is_map(self) -> bool:
+        return len(embed(self.axes, self.X[:, :1])) <= _MAP_LIKE
 
-        On a map, the nearest rows to a point in a gap all lie on one side of it. So there, half
-        of the neighbours are the nearest of ever sparser samples of the rows.
+    def in_gaps(self, X: Array) -> Mask:
+        """Which new points of a map have no rows anywhere near: the nearest row is almost as far
+        off as the thirtieth."""
+        if not self.is_map or len(self) < _CROWD:
+            return np.zeros(X.shape[1], dtype=bool)
+        here = embed(self.axes, X)
+        nearest, crowd = (self.tree.query(here, count, len(self))[1] for count in (1, _CROWD))
+        return nearest > 0.25 ** (2 / len(here)) * crowd
+
+    def cells(self, X: Array, count: int) -> tuple[Array, Indices]:
+        """The centres of cells whose points can share `count` neighbours, and each point's cell.
+
+        A cell is as wide as the nearest quarter of the neighbours reach, rounded to a power of 2.
+        That depends on the training rows alone, so no prediction depends on its batch.
         """
-        here, n = embed(self.axes, X), len(self)
-        if count >= n or len(here) > _MAP_LIKE:
-            return self.tree.query(here, min(count, n), n)[0].T
+        here, origin = embed(self.axes, X), self.tree.origin
+        # This length scales with the data, and is unlikely to divide a grid's spacing.
+        unit = np.ptp(self.tree.boxes[1], axis=0).max() / np.pi or 1.0
+        reach = np.sqrt(self.tree.query(here, max(count // 4, 1), len(self))[1]) / unit
+        side = unit * 2 ** np.floor(np.log2(np.maximum(reach, 1e-12)))
+        centres = origin + (np.floor((here - origin) / side) + 0.5) * side
+        return np.unique(centres, axis=1, return_inverse=True)
+
+    def neighbours(self, X: Array, count: int) -> np.ndarray:
+        """The rows to predict each new point from, one column for each."""
+        return self.about(embed(self.axes, X), count)
+
+    def about(self, anchors: Array, count: int) -> np.ndarray:
+        """On a map, the nearest rows to a point in a gap all lie on one side of it. So there,
+        some of the neighbours are the nearest of ever sparser samples of the rows."""
+        n = len(self)
+        if count >= n or not self.is_map:
+            return self.tree.query(anchors, min(count, n), n)[0].T
         levels = int(np.clip(np.log(n / count) / np.log(_THINNING), 0, 4))
         each = count // 2 // levels if levels else 0
-        near, reach = self.tree.query(here, count - levels * each, n)
+        near, reach = self.tree.query(anchors, count - levels * each, n)
         found = [near]
-        for level in range(1, levels + 1):
-            near, reach = self.tree.query(here, each, n // _THINNING**level, beyond=reach)
+        for level in range(1, 1 + levels * bool(each)):
+            near, reach = self.tree.query(anchors, each, n // _THINNING**level, beyond=reach)
             found.append(near)
         return np.hstack(found).T
 

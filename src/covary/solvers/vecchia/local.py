@@ -1,6 +1,7 @@
 """The regression of each of some points on its own neighbours."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _IGNORED = 1e200  # the noise of a slot that holds no neighbour
 
 def batch_size(neighbours: int) -> int:
     """How many points to treat in one call."""
+    if neighbours > MOST_IN_LANES:
+        return 32 if neighbours < 600 else 160  # that many are usually shared
     return LANES * int(np.clip(2 * PAIRS_A_BAND // (LANES * (neighbours + 1) ** 2), 1, 16))
 
 
@@ -55,7 +58,7 @@ def regress(
     noise = np.where(neighbours == NONE, _IGNORED, data.noise[neighbours])
     count, size = neighbours.shape
     if count > MOST_IN_LANES and not solve:
-        return _regress_singly(kernel, data, neighbours, points, noise, own_noise)
+        return _regress_by_runs(kernel, data, neighbours, points, noise, own_noise)
     sets, layout = gather(data.X, neighbours, points)
     values = kernel.evaluate(sets, sets, layout)[0]
     scale = values[count * layout.lanes :][:size].mean()
@@ -78,7 +81,7 @@ def regress(
     raise dense.not_covariance(kernel)
 
 
-def _regress_singly(
+def _regress_by_runs(
     kernel: Kernel,
     data: Observations,
     neighbours: np.ndarray,
@@ -86,15 +89,18 @@ def _regress_singly(
     noise: Array,
     own_noise: Array | float,
 ) -> Local:
+    """One factorisation for each run of points that have the same neighbours."""
     weights, jitter = np.zeros(neighbours.shape), 0.0
     prior = kernel.diagonal(points)
     variance = prior + own_noise
-    for i, rows in enumerate(neighbours.T):
-        real = rows != NONE
+    changes = np.flatnonzero((neighbours[:, 1:] != neighbours[:, :-1]).any(axis=0)) + 1
+    for start, stop in pairwise([0, *changes, len(prior)]):
+        real = neighbours[:, start] != NONE
         if real.any():
-            X = data.X.take(rows[real], axis=1)
-            L, added, _ = dense.factor(kernel, X, noise[real, i])
-            half = solve_triangle(L, kernel.matrix(points[:, i : i + 1].copy(), X).T)
-            variance[i], jitter = variance[i] - (half * half).sum(), max(jitter, added)
-            weights[real, i] = solve_triangle(L, half, transpose=True)[:, 0]
+            X, run = data.X.take(neighbours[real, start], axis=1), slice(start, stop)
+            L, added, _ = dense.factor(kernel, X, noise[real, start])
+            half = solve_triangle(L, kernel.matrix(points[:, run].copy(), X).T, overwrite=True)
+            variance[run] -= np.einsum("ij,ij->j", half, half)
+            weights[real, run] = solve_triangle(L, half, transpose=True, overwrite=True)
+            jitter = max(jitter, added)
     return Local(weights, np.maximum(variance, dense.ROUNDING * prior), np.empty(0), jitter)

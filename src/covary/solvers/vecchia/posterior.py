@@ -1,6 +1,6 @@
 """Each prediction is the exact GP's, given only the point's neighbours."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -22,6 +22,12 @@ from covary.solvers.vecchia.terms import Sums, Terms
 
 _JOINT_NEIGHBOURS = 40  # new points that a new point is conditioned on, in a joint draw
 _MOST_RESCALED = 3000
+_GAP_NEIGHBOURS = 800
+
+
+def _pieces(rows: Indices, neighbours: int) -> list[Indices]:
+    """So few rows at a time that their neighbours' weights take little memory."""
+    return [rows[part] for part in blocks(len(rows), 2**21 // neighbours)] if len(rows) else []
 
 
 class VecchiaPosterior(Posterior):
@@ -37,53 +43,61 @@ class VecchiaPosterior(Posterior):
             return planned
         return Graph(self.kernel, self.data.X, len(self.data))
 
-    def _regressions(
-        self, X: Array, find: Callable[[slice], np.ndarray], data: Observations | None = None
-    ) -> Iterator[tuple[slice, np.ndarray, Array, Array]]:
-        """For each block of points: their neighbours, the weights of those, and what is left."""
-        for rows in blocks(X.shape[1], 2**20 // self.reach):
-            progress.report(f"Predicting row {rows.start + 1:,} of {X.shape[1]:,}")
-            neighbours, points = find(rows), X[:, rows]
-            size = local.batch_size(len(neighbours))
-            fits = parallel_map(
-                lambda at, near=neighbours, here=points: local.regress(  # type: ignore[misc]
-                    self.kernel, data or self.data, near[:, at], here[:, at].copy()
-                ),
-                [slice(start, start + size) for start in range(0, points.shape[1], size)],
-            )
-            if fits:
-                weights = np.hstack([fit.weights for fit in fits])
-                yield rows, neighbours, weights, np.concatenate([fit.variance for fit in fits])
+    def _regress(self, X: Array, neighbours: np.ndarray, data: Observations) -> tuple[Array, Array]:
+        """The weights of each point's neighbours, and the variance that they leave."""
+        size = local.batch_size(len(neighbours))
+        fits = parallel_map(
+            lambda at: local.regress(self.kernel, data, neighbours[:, at], X[:, at].copy()),
+            [slice(start, start + size) for start in range(0, X.shape[1], size)],
+        )
+        return np.hstack([f.weights for f in fits]), np.concatenate([f.variance for f in fits])
 
-    def _nearest(self, X: Array) -> Callable[[slice], np.ndarray]:
-        return lambda rows: self.graph.neighbours(X[:, rows], self.reach)
+    def _neighbourhoods(self, X: Array) -> Iterator[tuple[Indices, np.ndarray]]:
+        """Some of the new points at a time, with their neighbours.
 
-    def _project(self, X: Array, find: Callable[[slice], np.ndarray]) -> tuple[Array, Array]:
-        projected, variance = np.empty((X.shape[1], self.data.Y.shape[1])), np.empty(X.shape[1])
-        for rows, neighbours, weights, left in self._regressions(X, find):
-            projected[rows] = np.einsum(
-                "ckv,kv->vc", self.data.Y.T.take(neighbours, axis=1), weights
-            )
-            variance[rows] = left
-        return projected, variance
+        A point in a gap depends on the gap's whole rim, so it needs far more. The points of a
+        cell share those, and one factorisation.
+        """
+        graph, in_gaps = self.graph, self.graph.in_gaps(X)
+        for rows in _pieces(np.flatnonzero(~in_gaps), self.reach):
+            yield rows, graph.neighbours(X[:, rows], self.reach)
+        if in_gaps.any():
+            count, rows = min(max(self.reach, _GAP_NEIGHBOURS), len(graph)), np.flatnonzero(in_gaps)
+            centres, cell = graph.cells(X[:, rows], count)
+            for part in _pieces(np.argsort(cell, kind="stable"), count):
+                cells, within = np.unique(cell[part], return_inverse=True)
+                yield rows[part], graph.about(centres[:, cells], count)[:, within]
+
+    def _project(self, X: Array, neighbours: np.ndarray) -> tuple[Array, Array]:
+        weights, variance = self._regress(X, neighbours, self.data)
+        return np.einsum("ckv,kv->vc", self.data.Y.T.take(neighbours, axis=1), weights), variance
 
     def project(self, X: Array, variance: bool) -> tuple[Array, Array | None]:
-        projected, conditional = self._project(X, self._nearest(X))
+        projected, conditional = np.empty((X.shape[1], self.data.Y.shape[1])), np.empty(X.shape[1])
+        done = 0
+        for rows, neighbours in self._neighbourhoods(X):
+            progress.report(f"Predicting: {done:,} of {X.shape[1]:,} rows")
+            projected[rows], conditional[rows] = self._project(X[:, rows], neighbours)
+            done += len(rows)
         return projected, conditional if variance else None
 
     def direct_weights(self, X: Array) -> Array:
         dense = np.zeros((X.shape[1], len(self.data)))
-        for rows, neighbours, weights, _ in self._regressions(X, self._nearest(X)):
-            np.add.at(dense[rows], (np.arange(weights.shape[1]), neighbours), weights)
+        for rows, neighbours in self._neighbourhoods(X):
+            np.add.at(
+                dense, (rows, neighbours), self._regress(X[:, rows], neighbours, self.data)[0]
+            )
         return dense
 
     def leave_one_out(self, rows: Indices) -> tuple[Array, Array]:
         data = self.data
-        projected, variance = self._project(
-            data.X[:, rows], lambda part: self.graph.others(rows[part], self.reach)
-        )
-        variance, residuals = variance + data.noise[rows], data.Y[rows] - projected
-        duals = residuals @ self.trend.mixing / variance[:, None]
+        parts = [
+            self._project(data.X[:, part], self.graph.others(part, self.reach))
+            for part in _pieces(rows, self.reach)
+        ]
+        projected, variance = map(np.concatenate, zip(*parts, strict=True))
+        variance += data.noise[rows]
+        duals = (data.Y[rows] - projected) @ self.trend.mixing / variance[:, None]
         return self._left_out(rows, duals, 1 / variance)
 
     def solve(self, B: Array) -> Array:
@@ -120,16 +134,15 @@ class _Chain:
 
     def __init__(self, posterior: VecchiaPosterior, X: Array) -> None:
         data, n, m = posterior.data, len(posterior.data), X.shape[1]
-        graph, nearest = Graph(posterior.kernel, X, m), posterior._nearest(X)
+        reach = posterior.reach
+        graph = Graph(posterior.kernel, X, m)
         both = Observations(np.hstack([data.X, X]), data.Y[:1], np.r_[data.noise, np.zeros(m)])
         earlier = graph.parents(np.arange(m), _JOINT_NEIGHBOURS)
-
-        def find(rows: slice) -> np.ndarray:
-            new = earlier[:, rows]
-            return np.vstack([np.where(new == NONE, NONE, new + n), nearest(rows)])
-
         B, self.spread = np.empty(earlier.shape), np.empty(m)
-        for rows, _, weights, left in posterior._regressions(X, find, both):
+        for rows in _pieces(np.arange(m), reach + len(earlier)):
+            new = np.where(earlier[:, rows] == NONE, NONE, earlier[:, rows] + n)
+            neighbours = np.vstack([new, posterior.graph.neighbours(X[:, rows], reach)])
+            weights, left = posterior._regress(X[:, rows], neighbours, both)
             B[:, rows], self.spread[rows] = weights[: len(earlier)], np.sqrt(left)
         real, self.ranks = earlier != NONE, graph.ranks
         cells = self.ranks[np.nonzero(real)[1]], self.ranks[earlier[real]]
@@ -137,7 +150,7 @@ class _Chain:
         self.scale = np.ones(m)
         if m <= _MOST_RESCALED:
             R = self.times(np.eye(m))
-            self.scale = np.sqrt(posterior._project(X, nearest)[1] / np.einsum("ij,ij->i", R, R))
+            self.scale = np.sqrt(posterior.project(X, True)[1] / np.einsum("ij,ij->i", R, R))
 
     def times(self, B: Array, transpose: bool = False) -> Array:
         """R B, or RᵀB."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covary.kernels import Kernel
-from covary.numerics import Array, Indices
+from covary.numerics import Array
 from covary.numerics.threads import parallel_map
 from covary.solvers.base import Observations, Trend
 from covary.solvers.vecchia import local
@@ -49,7 +49,7 @@ class Terms:
     ENOUGH = 15_000  # terms to pin down the hyperparameters
 
     @cached_property
-    def chosen(self) -> tuple[Indices, Array]:
+    def chosen(self) -> tuple[np.ndarray, Array]:
         """The rows, near ones together, and their weights."""
         rows, n = self.graph.tree.rows, len(self.graph)
         rows = rows[rows >= self.first]
@@ -69,7 +69,7 @@ class Terms:
 
     @property
     def parts(self) -> list[slice]:
-        size = local.batch_size(len(self.parents))
+        size = local.batch_size(min(len(self.parents), local.MOST_IN_LANES))
         return [slice(start, start + size) for start in range(0, self.parents.shape[1], size)]
 
     def batch(self, kernel: Kernel, data: Observations, part: slice, solve: bool = False) -> Batch:
