@@ -1,7 +1,10 @@
+import numba
 import numpy as np
 from numpy.testing import assert_allclose
 
-from covary.numerics.vector_maths import decay
+from covary.numerics import vector_maths
+
+decay = numba.njit(lambda x: vector_maths.decay(x))
 
 
 def test_decay_is_the_exponential():
