@@ -4,8 +4,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from covary import CovaryWarning, GPRegressor, InputError
+from covary.inference.objective import Objective
 from covary.kernels import RBF, Matern
-from covary.selection import solver_choice
+from covary.selection import calibration, solver_choice
 from covary.solvers import Inducing, Vecchia
 
 
@@ -34,8 +35,23 @@ def test_a_long_series_is_solved_exactly_and_keeps_its_fine_detail():
 
 def test_a_table_that_fits_is_predicted_exactly(monkeypatch):
     monkeypatch.undo()
-    model = GPRegressor().fit(*waves(1600, 4, 4, 0.1)[:2])
+    model = GPRegressor().fit(*waves(1600, 2, 40, 0.1)[:2])
     assert "dense (exact); hyperparameters learned with vecchia" in str(model.summary())
+
+
+def test_a_smooth_function_of_many_columns_gets_the_exact_hyperparameters(monkeypatch):
+    monkeypatch.undo()
+    X, y, _ = waves(1900, 8, 2, 0.01)
+    ours, exact = (GPRegressor(RBF(), solver=solver).fit(X, y) for solver in ("auto", "dense"))
+    assert ours.log_marginal_likelihood_value_ > exact.log_marginal_likelihood_value_ - 0.005 * 1900
+
+
+def test_overconfident_hyperparameters_are_rescaled():
+    X, y, _ = waves(3000, 2, 10, 0.2)
+    model = GPRegressor(Matern(), hyperparameters="map", solver=Vecchia()).fit(X, y)
+    objective = Objective(model._ensemble.evidence, None)
+    too_sure = model.theta_ - np.log([1, 1, 4, 4])
+    assert_allclose(calibration.rescaled(objective.at(too_sure)).theta, model.theta_, atol=0.15)
 
 
 @pytest.mark.parametrize(("frequency", "noise", "solver"), [(90, 0.05, "vecchia"), (4, 3, "inducing")])
@@ -55,7 +71,7 @@ def test_a_named_solver_gets_more_neighbours_where_it_needs_them():
     raised = GPRegressor(**settings, solver="vecchia").fit(X, y).summary().to_dict()["solver"]
     given = GPRegressor(**settings, solver=Vecchia()).fit(X, y).summary().to_dict()["solver"]
     assert given["budget"] == "30 neighbours, 60 to predict"
-    assert raised["gap"] < given["gap"] / 3
+    assert raised["gap"] < 0.01 < given["gap"]
 
 
 def test_the_reported_gap_is_the_divergence_from_exact_predictions():

@@ -49,12 +49,12 @@ def test_gradient_with_few_neighbours(sampled):
     assert_allclose(evidence.with_gradient(theta)[1], numeric_gradient(evidence.value, theta), 1e-5)
 
 
-@pytest.mark.parametrize("reach", [60, 200])
-def test_predictions_are_close_to_exact_even_in_a_gap(reach):
+@pytest.mark.parametrize("solver", ["vecchia", Vecchia(30, 200)])
+def test_predictions_are_close_to_exact_even_in_a_gap(solver):
     X, y = field(3000)
     outside = np.hypot(*(X - 0.5).T) > 0.2
     new = np.random.default_rng(1).uniform(0.2, 0.8, (300, 2))
-    ours = model(Vecchia(30, reach)).fit(X[outside], y[outside])
+    ours = model(solver).fit(X[outside], y[outside])
     dist, exact = (
         m.predict_dist(new, latent=True) for m in (ours, model("dense").fit(X[outside], y[outside]))
     )

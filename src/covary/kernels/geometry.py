@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary.numerics import Array
+from covary.numerics import Array, Indices
 
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -46,3 +46,12 @@ def embed(axes: Axes, X: Array) -> Array:
     """One row a coordinate, one column a point."""
     rows = [axis.embed(X) * np.sqrt(weight) for axis, weight in axes.items()]
     return np.vstack(rows) if rows else np.zeros((1, X.shape[1]))
+
+
+def bisect(members: Indices, places: Array, most: int) -> list[Indices]:
+    """Compact groups of at most `most` places (one a row), by halving the widest coordinate."""
+    if len(members) <= most:
+        return [members]
+    here, half = places[members], len(members) // 2
+    members = members[np.argpartition(here[:, here.var(axis=0).argmax()], half)]
+    return bisect(members[:half], places, most) + bisect(members[half:], places, most)

@@ -62,12 +62,14 @@ class FittedGP:
         solver = solver_choice.first_choice(specification.solver, process.kernel, len(counted))
         solver.check(process.kernel, len(counted))
 
-        mode = Recipe(method, specification.is_automatic, rng).learn(process, counted, solver)
+        recipe = Recipe(method, specification.is_automatic, rng, specification.solver == "auto")
+        mode = recipe.learn(process, counted, solver)
         for _ in range(_GAP_TURNS if len(filled.rows) else 0):
             member = Member.at(mode.using(mode.objective.evidence.solver.for_predicting()))
             rows = replace(rows, gap_noise=gap_noise.effect(member, mean, filled)[1])
             mode = relearn(mode, _distinct(rows, copies))
-        mode, report = solver_choice.final_choice(specification.solver, mode)
+        rescale = specification.is_automatic and method == "average"
+        mode, report = solver_choice.final_choice(specification.solver, mode, rescale)
         ensemble = Ensemble(mode.objective.evidence, Member.at(mode), averaging.draw(mode, rng))
         return cls(specification, mean, rows, copies, ensemble, report)
 

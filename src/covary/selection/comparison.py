@@ -12,7 +12,8 @@ from covary.solvers import Dense
 
 _ROWS = 300
 _EXACT_UP_TO = 3000  # rows, for which the richer solver is the dense one
-_CLOSE = 0.01  # nats between two predictions of f, which is about 1% of their error
+_CLOSE = 0.007  # nats between two predictions of f, which is about 0.7% of their error
+_CLEAR = 2.0  # standard errors
 
 
 class LeftOut(NamedTuple):
@@ -34,6 +35,11 @@ class LeftOut(NamedTuple):
     @property
     def log_density(self) -> Array:
         return -0.5 * (self.error**2 / self.variance + np.log(self.variance))
+
+    def lead_over(self, other: "LeftOut") -> float:
+        """The gain in log density, in standard errors."""
+        gains = self.log_density - other.log_density
+        return float(gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-300))
 
 
 def _divergence(shift: Array, variance: Array, richer_variance: Array) -> float:
@@ -77,16 +83,11 @@ class Comparison:
             return "exact inference"
         return _budget(self.richer) if self.richer else None
 
-    @property
-    def doubt(self) -> float:
-        """The mean log variance of f. Of two approximations, the closer one has less."""
-        return float(np.log(self.ours.latent).mean())
-
-    @property
-    def richer_is_better(self) -> bool:
-        """Unless it clearly predicts worse, as it can where the kernel suits only short ranges."""
-        gains = self.theirs.log_density - self.ours.log_density
-        return bool(gains.mean() > -2 * gains.std() / np.sqrt(len(gains)))
+    def beats(self, other: "Comparison") -> bool:
+        """By left-out density if that is clear. Otherwise the closer one is surer of f."""
+        lead = self.ours.lead_over(other.ours)
+        surer = np.log(self.ours.latent / other.ours.latent).mean() < 0
+        return lead > 0 if abs(lead) > _CLEAR else bool(surer)
 
     @property
     def is_far(self) -> bool:
@@ -94,10 +95,15 @@ class Comparison:
         return _divergence(shift, self.ours.latent, self.theirs.latent) > _CLOSE
 
     @property
+    def falls_short(self) -> bool:
+        """The richer one can clearly predict worse, where the kernel suits only short ranges."""
+        return self.is_far and self.theirs.lead_over(self.ours) > -_CLEAR
+
+    @property
     def wants_more(self) -> bool:
         """A step up must itself be one that can be checked."""
         step = self.mode.objective.evidence.solver.richer()
-        return bool(self.is_far and self.richer_is_better and step and step.richer())
+        return bool(self.falls_short and step and step.richer())
 
 
 def _budget(mode: Mode) -> str:

@@ -13,10 +13,12 @@ from covary.inference.search import find_mode, pilot_sizes
 from covary.numerics import Indices
 from covary.selection import structure
 from covary.solvers import Dense, Solver
+from covary.solvers.patches import Patches
 
 _SETTLED = {"average": 0.02, "map": 1e-8, "ml": 1e-8}  # nats left to gain
 _PILOT = 1000  # rows
 _PATCHES = 4
+_SHORTFALL, _WORTH_A_STEP = 0.015, 0.002  # nats a row
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Recipe:
     method: Method
     choose_structure: bool
     rng: np.random.Generator
+    may_change_solver: bool = False
 
     def learn(self, process: Process, rows: Rows, solver: Solver) -> Mode:
         objective = Objective.of(process, rows, solver, self.method)
@@ -35,6 +38,8 @@ class Recipe:
         # A dense pilot finds the structure and the right basin. Then the solver sees all the rows.
         sample = rows.take(self._pilot_rows(rows))
         pilot = self._exact(objective.using(rows=sample, solver=Dense()))
+        if self.may_change_solver and not solver.exact and _misleads(solver, pilot):
+            solver = Patches()
         objective = Objective.of(pilot.process, rows, solver.for_learning(), self.method)
         objective = objective.planned(pilot.theta)
         own = [] if self.choose_structure else [objective.beliefs.start]
@@ -64,6 +69,20 @@ class Recipe:
         centres, scattered = np.split(self.rng.choice(n, _PILOT // 2, replace=False), [_PATCHES])
         patches = [nearest_rows(coordinates, centre, reach)[places] for centre in centres]
         return np.unique(np.concatenate([scattered, *patches]))
+
+
+def _misleads(solver: Solver, pilot: Mode) -> bool:
+    """Whether its evidence falls well short of the exact one, even on the pilot's few rows."""
+    rows = pilot.objective.evidence.rows
+    if len(rows.X) <= 3 or rows.H.shape[1] > 1:  # a patch may not pin down a linear mean
+        return False
+    return pilot.value - pilot.using(solver).objective.value(pilot.theta) > _SHORTFALL * len(rows)
+
+
+def polish(mode: Mode) -> Mode:
+    """A few exact steps from where a stand-in for the evidence peaked."""
+    exact = mode.objective.using(solver=Dense())
+    return exact.resume(mode, _WORTH_A_STEP * len(exact.evidence.rows))
 
 
 def follow(mode: Mode) -> Mode:

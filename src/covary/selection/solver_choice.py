@@ -1,17 +1,20 @@
 """Choosing the solver, and raising its budget until a richer one would change nothing."""
 
+import numpy as np
+
 from covary import solvers
 from covary.errors import InputError, warn
 from covary.inference.objective import Mode
 from covary.kernels import Kernel
+from covary.selection import calibration, recipe
 from covary.selection.comparison import Comparison
 from covary.selection.solver_report import SolverReport
 from covary.solvers import Dense, Inducing, Solver, StateSpace, Vecchia
+from covary.solvers.patches import Patches
 
 LEARN_DENSELY = 1500  # rows
 PREDICT_DENSELY = 8000
 _LARGEST_STATE = 120
-_LITTLE_UNEXPLAINED = 0.03  # nats a row that inducing points may cost the bound, to be a rival
 _FAR = 0.1  # nats between two predictions, which earns a warning
 
 
@@ -28,7 +31,7 @@ def first_choice(asked: Solver | str, kernel: Kernel, rows: int) -> Solver:
     return Vecchia()
 
 
-def final_choice(asked: Solver | str, mode: Mode) -> tuple[Mode, SolverReport]:
+def final_choice(asked: Solver | str, mode: Mode, rescale: bool) -> tuple[Mode, SolverReport]:
     """The mode with the solver that will predict, which has been checked unless it is exact.
 
     A solver that was given as an object keeps its budget, and one given by name its kind.
@@ -36,42 +39,53 @@ def final_choice(asked: Solver | str, mode: Mode) -> tuple[Mode, SolverReport]:
     learner, kernel = mode.objective.evidence.solver, mode.process.kernel
     if learner.exact:
         return mode, SolverReport(learner.name, learner.budget(kernel))
+    rows, automatic = len(mode.objective.evidence.rows), asked == "auto"
     learned_with = None if mode.objective.beliefs.method == "fixed" else learner.name
-    if asked == "auto" and _fits_densely(kernel, len(mode.objective.evidence.rows)):
-        return mode.using(Dense()), SolverReport("dense", "exact", learned_with=learned_with)
-    first = comparison = Comparison.of(mode.using(learner.for_predicting()))
-    while isinstance(asked, str) and comparison.wants_more:
-        comparison = comparison.next()
-    if asked == "auto" and first.is_far:
-        comparison = _with_inducing_points_if_closer(comparison)
-    mode = comparison.mode
+    dense = SolverReport("dense", "exact", learned_with=learned_with)
+    if automatic and _fits_densely(kernel, rows, PREDICT_DENSELY):
+        if isinstance(learner, Patches):
+            return recipe.polish(mode), SolverReport("dense", "exact")
+        return mode.using(Dense()), dense
+
+    first = best = Comparison.of(mode.using(learner.for_predicting()))
+    while isinstance(asked, str) and best.wants_more:
+        best = best.next()
+    to_dense = automatic and best.falls_short and _fits_densely(kernel, rows, 2 * PREDICT_DENSELY)
+    if automatic and first.is_far and not to_dense:
+        best = _with_inducing_points_if_closer(best)
+    mode = calibration.rescaled(best.mode) if rescale else best.mode
+    if to_dense:
+        return mode.using(Dense()), dense
+
     solver = mode.objective.evidence.solver
-    report = SolverReport(solver.name, solver.budget(kernel), comparison.gap, comparison.against)
-    if comparison.gap and comparison.gap > _FAR and comparison.richer_is_better:
-        warn(f"The solver is only a rough approximation here: {report}. Raise its budget.")
+    other = learned_with if learned_with != solver.name else None
+    report = SolverReport(solver.name, solver.budget(kernel), best.gap, best.against, other)
+    if best.falls_short and (best.gap or 0) > _FAR:
+        warn(f"The solver is only a rough approximation here: {report}.")
     return mode, report
 
 
-def _fits_densely(kernel: Kernel, rows: int) -> bool:
+def _fits_densely(kernel: Kernel, rows: int, most: int) -> bool:
     try:
-        Dense().check(kernel, rows)
+        Dense().check(kernel, min(rows, most))
     except InputError:
         return False
-    return rows <= PREDICT_DENSELY
+    return rows <= most
 
 
 def _with_inducing_points_if_closer(local: Comparison) -> Comparison:
-    """Where noise dominates, f is an average of more rows than any neighbourhood holds."""
+    """Where f is smooth or noise dominates, it rests on more rows than a neighbourhood holds."""
     mode = local.mode
     rows, process = mode.objective.evidence.rows, mode.process
-    sample = process.observations(rows.take(rows.sample(10_000)))
+    sample = process.observations(rows.take(rows.sample(5000)))
     if not sample.noise.all():
         return local
     solver = Inducing().plan(process.kernel, sample)
-    unexplained = solver.condition(process.kernel, sample).bound.sums.unexplained
-    if unexplained > _LITTLE_UNEXPLAINED * len(sample):
+    # What the points miss is a floor under their variance, which a neighbourhood may beat.
+    missed = 2 * solver.condition(process.kernel, sample).bound.sums.unexplained / len(sample)
+    if missed > 2 * np.mean(local.ours.latent / local.ours.noise):
         return local
     rival = Comparison.of(mode.using(solver))
-    while rival.wants_more and rival.doubt < local.doubt:
+    while rival.wants_more:
         rival = rival.next()
-    return rival if rival.doubt < local.doubt else local
+    return rival if rival.beats(local) else local

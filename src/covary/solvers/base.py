@@ -30,6 +30,9 @@ class Observations:
     def __len__(self) -> int:
         return len(self.Y)
 
+    def take(self, rows: Indices) -> "Observations":
+        return Observations(self.X.take(rows, axis=1), self.Y[rows].copy("F"), self.noise[rows])
+
 
 class Gradient(NamedTuple):
     """Of the log evidence."""
@@ -38,6 +41,11 @@ class Gradient(NamedTuple):
     noise: Array
     y: Array
     X: Array | None
+
+    @classmethod
+    def zeros(cls, kernel: Kernel, data: Observations, inputs: bool) -> Self:
+        by_X = np.zeros_like(data.X) if inputs else None
+        return cls(np.zeros(len(kernel.values)), np.zeros(len(data)), np.zeros(len(data)), by_X)
 
 
 class Trend(NamedTuple):
@@ -201,7 +209,7 @@ class Solver(ABC):
         """A quicker version, yet to be planned, whose evidence peaks at about the same θ."""
         return self
 
-    def for_predicting(self) -> Self:
+    def for_predicting(self) -> "Solver":
         """Undoes `for_learning`."""
         return self
 

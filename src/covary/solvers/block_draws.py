@@ -12,6 +12,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from covary.errors import InputError
+from covary.kernels.geometry import bisect
 from covary.numerics import Array, Indices
 from covary.numerics.linalg import cholesky, covariance_root, solve_triangle
 from covary.numerics.threads import blocks, own_threads, parallel_map, thread_count
@@ -59,7 +60,7 @@ def _fill_in(
 ) -> None:
     """Draw the points of a level that the coarser one lacks."""
     coarse = level[::_THINNING]
-    groups = _bisect(np.delete(level, slice(None, None, _THINNING)), places)
+    groups = bisect(np.delete(level, slice(None, None, _THINNING)), places, _BLOCK)
     order = np.concatenate([coarse, *groups])
     starts = len(coarse) + np.cumsum([0, *map(len, groups)])
     far = np.linspace(0, len(coarse) - 1, _FAR).astype(np.int64)
@@ -83,15 +84,6 @@ def _fill_in(
                     break
             normals = rng.standard_normal((len(draws), len(new)))
             draws[:, new] = np.hstack([scores, normals]) @ np.tril(L[len(given) :], len(given)).T
-
-
-def _bisect(members: Indices, places: Array) -> list[Indices]:
-    """Compact blocks, by halving along the widest coordinate."""
-    if len(members) <= _BLOCK:
-        return [members]
-    here, half = places[members], len(members) // 2
-    members = members[np.argpartition(here[:, np.ptp(here, axis=0).argmax()], half)]
-    return _bisect(members[:half], places) + _bisect(members[half:], places)
 
 
 def _factors(C: Array, given: int) -> Iterator[Array]:

@@ -84,7 +84,7 @@ class Graph:
         if count >= n or not self.is_map:
             return self.tree.query(anchors, min(count, n), n)[0].T
         levels = int(np.clip(np.log(n / count) / np.log(_THINNING), 0, 4))
-        each = count // 2 // levels if levels else 0
+        each = count // 3 // levels if levels else 0
         near, reach = self.tree.query(anchors, count - levels * each, n)
         found = [near]
         for level in range(1, 1 + levels * bool(each)):

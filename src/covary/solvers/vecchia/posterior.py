@@ -22,7 +22,7 @@ from covary.solvers.vecchia.terms import Sums, Terms
 
 _JOINT_NEIGHBOURS = 40  # new points that a new point is conditioned on, in a joint draw
 _MOST_RESCALED = 3000
-_GAP_NEIGHBOURS = 800
+_GAP_NEIGHBOURS = 1000
 
 
 def _pieces(rows: Indices, neighbours: int) -> list[Indices]:

@@ -97,12 +97,7 @@ class Vecchia(Solver):
     def evidence(self, kernel: Kernel, data: Observations, inputs: bool) -> tuple[float, Gradient]:
         batches = parallel_map(lambda p: self.terms.batch(kernel, data, p, True), self.terms.parts)
         trend = Terms.add([batch.sums for batch in batches]).trend(len(data))
-        by = Gradient(
-            np.zeros(len(kernel.values)),
-            np.zeros(len(data)),
-            np.zeros(len(data)),
-            np.zeros_like(data.X) if inputs else None,
-        )
+        by = Gradient.zeros(kernel, data, inputs)
         for wave in blocks(len(batches), 128):
             shares = parallel_map(
                 lambda b: _pull_back(kernel, data, b, trend, inputs), batches[wave]
