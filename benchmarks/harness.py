@@ -1,6 +1,7 @@
 """Run a job on each library, in its own environment and process, and print the results.
 
-A library is a module in `libraries/` and a row of `LIBRARIES`. A job is a function in `worker.py`.
+A library is a module in `libraries/` and a row of `LIBRARIES`. A job is a function in `worker.py`,
+or a package in `jobs/` with a function `run` and its own module for each library.
 A case is a pair of dicts: labels that identify it, and the job's arguments.
 """
 
@@ -18,15 +19,14 @@ HERE = Path(__file__).resolve().parent
 
 # Each environment's requirements, besides the worker's threadpoolctl.
 ENVIRONMENTS = {
-    "main": ["torch==2.13.0", "botorch", "gpytorch", "jax", "tinygp", "celerite2", "scikit-learn"],
+    "main": ["torch==2.13.0", "botorch", "jax", "numpyro", "tinygp", "celerite2", "optuna"],
+    "forecast": ["statsforecast", "statsmodels", "pykrige"],
     "gpboost": ["gpboost"],
     "gpy": ["GPy", "matplotlib"],
 }
 
-# Each library's environment; None is the one that runs the benchmark.
+# Each peer's environment. Any other library has the one that runs the benchmark.
 LIBRARIES = {
-    "covary": None,
-    "lapack": None,
     "sklearn": "main",
     "gpy": "gpy",
     "gpytorch": "main",
@@ -34,6 +34,11 @@ LIBRARIES = {
     "tinygp": "main",
     "celerite2": "main",
     "gpboost": "gpboost",
+    "numpyro": "main",
+    "optuna": "main",
+    "statsforecast": "forecast",
+    "statsmodels": "forecast",
+    "pykrige": "forecast",
 }
 
 
@@ -50,7 +55,7 @@ def argument_parser(description, libraries):
 
 def interpreter(library, peers):
     """The Python that runs a library. Its environment is made on first use."""
-    name = LIBRARIES[library]
+    name = LIBRARIES.get(library)
     if name is None:
         return sys.executable
     folder = peers.absolute() / name

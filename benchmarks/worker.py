@@ -100,10 +100,12 @@ def main(job, name):
     results = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     cases = pickle.load(sys.stdin.buffer)
-    library = importlib.import_module(f"libraries.{name}")
+    package = "libraries" if job in JOBS else f"jobs.{job}"
+    run = JOBS.get(job) or importlib.import_module(package).run
+    library = importlib.import_module(f"{package}.{name}")
     for arguments in cases:
         try:
-            result = JOBS[job](library, **arguments) | {"software": software(library)}
+            result = run(library, **arguments) | {"software": software(library)}
         except Exception as error:
             traceback.print_exc()
             result = {"error": repr(error)}

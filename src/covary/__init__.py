@@ -28,10 +28,34 @@ _HOMES = {
     "GPRegressor": "models.regressor",
     "InputError": "errors",
     "Param": "parameters",
+    "GPClassifier": "models.classifier",
+    "Forecaster": "models.forecaster",
+    "compare": "models.explaining",
+    "GPLVM": "models.gplvm",
+    "DeepGPRegressor": "models.deep",
+    "DirichletProcessMixture": "models.dirichlet_mixture",
+    "IndianBuffet": "models.buffet",
+    "Real": "decide",
+    "Integer": "decide",
+    "Optimizer": "decide",
+    "minimize": "decide",
+    "maximize": "decide",
+    "most_informative": "decide",
     "load": "models.loading",
     "read_table": "tables.reading",
 }
-_SUBMODULES = ("distributions", "kernels", "means", "priors", "solvers", "tables", "warps")
+_SUBMODULES = (
+    "decide",
+    "nonparametric",
+    "likelihoods",
+    "distributions",
+    "kernels",
+    "means",
+    "priors",
+    "solvers",
+    "tables",
+    "warps",
+)
 __all__ = [*_HOMES, *_SUBMODULES]
 
 

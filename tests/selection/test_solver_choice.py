@@ -54,7 +54,9 @@ def test_overconfident_hyperparameters_are_rescaled():
     assert_allclose(calibration.rescaled(objective.at(too_sure)).theta, model.theta_, atol=0.15)
 
 
-@pytest.mark.parametrize(("frequency", "noise", "solver"), [(90, 0.05, "vecchia"), (4, 3, "inducing")])
+@pytest.mark.parametrize(
+    ("frequency", "noise", "solver"), [(90, 0.05, "vecchia"), (4, 3, "inducing")]
+)
 def test_the_choice_suits_the_data_and_is_close_to_exact(frequency, noise, solver):
     X, y, _ = waves(4000, 2, frequency, noise)
     new, _, f = waves(1000, 2, frequency, noise, seed=1)
@@ -80,7 +82,9 @@ def test_the_reported_gap_is_the_divergence_from_exact_predictions():
     with pytest.warns(CovaryWarning, match="only a rough approximation"):
         model = GPRegressor(**settings, solver=Inducing(10)).fit(X, y)
     ours, exact = model.loo(), GPRegressor(**settings).fit(X, y).loo()
-    divergence = (exact.var + (exact.mean - ours.mean) ** 2) / ours.var - np.log(exact.var / ours.var)
+    divergence = (exact.var + (exact.mean - ours.mean) ** 2) / ours.var - np.log(
+        exact.var / ours.var
+    )
     assert_allclose(model.summary().to_dict()["solver"]["gap"], (divergence.mean() - 1) / 2)
 
 

@@ -1,26 +1,22 @@
-"""What the regression estimators share: reading rows, predicting, reporting and saving."""
+"""What the estimators with a target share."""
 
-import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import RegressorMixin
 
 from covary.distributions import Distribution
 from covary.errors import InputError, warn
-from covary.models import archive, settings
+from covary.models import archive
+from covary.models.estimator import Estimator
+from covary.models.explaining import Explaining
 from covary.numerics import Array
-from covary.report.summary import Summary
 from covary.tables.frames import as_table, as_target, as_variances, row_names
-from covary.tables.gaps import Filled, Imputer
+from covary.tables.gaps import Imputer
 from covary.tables.schema import Schema, Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -50,27 +46,31 @@ class Labelled:
         return cls(table, values[kept], noise, name, dropped)
 
 
-class Regressor(RegressorMixin, BaseEstimator, ABC):
-    schema_: Schema
-    imputer_: Imputer
+class Supervised(Explaining, Estimator):
+    """An estimator with a target."""
+
     target_name_: str
     n_dropped_: int
 
+    def _document(self) -> archive.Document:
+        return super()._document() | {"target": self.target_name_, "dropped": self.n_dropped_}
+
+    @classmethod
+    def _from_document(
+        cls, document: archive.Document, functions: dict[str, Callable[..., Any]]
+    ) -> Self:
+        model = super()._from_document(document, functions)
+        model.target_name_, model.n_dropped_ = str(document["target"]), int(document["dropped"])
+        return model
+
+    def _remember(self, schema: Schema, imputer: Imputer, target: str, dropped: int) -> None:
+        self._remember_columns(schema, imputer)
+        self.target_name_, self.n_dropped_ = target, dropped
+
+
+class Regressor(RegressorMixin, Supervised):
     @abstractmethod
     def predict_dist(self, X: Any, *, latent: bool = False, noise: Any = None) -> Distribution: ...
-
-    @abstractmethod
-    def summary(self) -> Summary:
-        """What was fitted and how well it predicts. Print it."""
-
-    @abstractmethod
-    def plot(self) -> "Figure": ...
-
-    @abstractmethod
-    def _state(self) -> archive.Document: ...
-
-    @abstractmethod
-    def _restore(self, state: archive.Document) -> None: ...
 
     def _predict_mean(self, X: Any) -> Array:
         return self.predict_dist(X).mean
@@ -83,50 +83,3 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
             return self._predict_mean(X)
         distribution = self.predict_dist(X)
         return distribution.mean, distribution.std if return_std else distribution.cov
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `covary.load`. An existing file is replaced only on success."""
-        check_is_fitted(self)
-        shared = {
-            "model": next(c.__name__ for c in type(self).__mro__ if "_restore" in vars(c)),
-            "settings": settings.describe(self._settings_of_fit),
-            "schema": self.schema_.describe(),
-            "imputer": vars(self.imputer_),
-            "target": self.target_name_,
-            "dropped": self.n_dropped_,
-        }
-        archive.write(path, shared | {"state": self._state()})
-
-    @classmethod
-    def _from_document(
-        cls, document: archive.Document, functions: dict[str, Callable[..., Any]]
-    ) -> Self:
-        model = cls(**settings.restore(document["settings"], functions))
-        schema, imputer = Schema.restore(document["schema"]), Imputer(**document["imputer"])
-        if not imputer.fits(len(schema.numeric)):
-            raise ValueError("its record of the columns is not whole")
-        model._remember(schema, imputer, str(document["target"]), int(document["dropped"]))
-        model._restore(document["state"])
-        return model
-
-    def _remember(self, schema: Schema, imputer: Imputer, target: str, dropped: int) -> None:
-        self.schema_, self.imputer_ = schema, imputer
-        self.target_name_, self.n_dropped_ = target, dropped
-        self.n_features_in_ = len(schema.inputs)
-        self._settings_of_fit = self.get_params(deep=False)  # set_params may change them later
-        self.__dict__.pop("feature_names_in_", None)
-        if schema.named:
-            self.feature_names_in_ = np.array(schema.names, dtype=object)
-
-    def _read_new(self, X: Any) -> tuple[Table, Filled]:
-        """Rows to predict at."""
-        check_is_fitted(self)
-        table = as_table(X)
-        points, grown = self.schema_.read(table, type(self).__name__)
-        self.schema_.flag_surprises(points, grown, table)
-        return table, self.imputer_.fill(points)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags

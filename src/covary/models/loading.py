@@ -5,16 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import covary
 from covary.errors import InputError
 from covary.models import archive
-from covary.models.base import Regressor
-from covary.models.linear import BayesianLinearRegression
-from covary.models.regressor import GPRegressor
-
-_MODELS = {model.__name__: model for model in (GPRegressor, BayesianLinearRegression)}
 
 
-def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Regressor:
+def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Any:
     """Open a model that `save` wrote.
 
     A file holds no code. If the model was given a function, such as `mean=f`, give it again
@@ -23,12 +19,13 @@ def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Regre
     with Path(path).expanduser().open("rb") as stream:
         try:
             document = archive.read(stream)
-            if document["model"] not in _MODELS:
+            kind = getattr(covary, document["model"], None)
+            if not hasattr(kind, "_from_document"):
                 raise archive.NewerFile(
                     f"holds a {document['model']!r}, which this covary does not have. "
                     "Upgrade covary to open it."
                 )
-            return _MODELS[document["model"]]._from_document(document, functions)
+            return kind._from_document(document, functions)  # type: ignore[union-attr]
         except archive.NewerFile as error:
             raise InputError(f"{path} {error}") from None
         except InputError as error:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ _FEWEST_FOR_IDENTIFIER = 10
 _FEWEST_TO_MARK = 5
 _MICROSECONDS_A_DAY = 86_400e6
 
-Table = pd.DataFrame | Array
+Table: TypeAlias = pd.DataFrame | Array
 Kind = Literal["number", "date", "category", "unused"]
 
 

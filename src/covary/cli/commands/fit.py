@@ -1,0 +1,97 @@
+"""`covary fit` and `covary predict`."""
+
+from typing import Annotated
+
+import typer
+
+from covary.cli.failures import explained
+from covary.cli.options import (
+    Category,
+    Columns,
+    Data,
+    DateOrder,
+    Decimal,
+    Header,
+    Ignore,
+    Json,
+    Missing,
+    Model,
+    NoiseColumn,
+    Seed,
+    Separator,
+    Sheet,
+    Text,
+    option,
+)
+
+
+def fit(
+    data: Data,
+    target: Annotated[str, option("COLUMN", "The column to predict.", "--target")],
+    out: Annotated[Text, option("MODEL", "Save the model here.")] = None,
+    plot: Annotated[Text, option("FILE", "Draw the fit: .png, .svg or .pdf.")] = None,
+    json: Json = False,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    kernel: Annotated[Text, option("TEXT", 'Such as "Matern(nu=1.5) + Linear()".')] = None,
+    mean: Annotated[str, option("NAME", "constant, zero or linear.")] = "constant",
+    noise: Annotated[float | None, option("VARIANCE", "Hold the noise; 0 for none.")] = None,
+    noise_column: NoiseColumn = None,
+    hyperparameters: Annotated[str, option("NAME", "average, map, ml or fixed.")] = "average",
+    solver: Annotated[str, option("NAME", "auto, or a solver such as dense.")] = "auto",
+    warp: Annotated[str, option("NAME", "auto, none or log.")] = "auto",
+    seed: Seed = 0,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    category: Category = None,
+    missing: Missing = None,
+) -> None:
+    """Fit a model to a table, and say how well it predicts."""
+    with explained():  # here too, or Typer would pass over Ctrl-C in silence
+        from covary.cli import fitting
+        from covary.cli.source import Source
+
+        source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
+        roles = fitting.Roles(target, noise_column, columns or [], ignore or [], category or [])
+        settings = {
+            "kernel": kernel,
+            "mean": mean,
+            "noise": noise,
+            "hyperparameters": hyperparameters,
+            "solver": solver,
+            "warp": None if warp.lower() == "none" else warp,
+            "random_state": seed,
+        }
+        fitting.run(source, roles, settings, out, plot, json)
+
+
+def predict(
+    model: Model,
+    data: Data,
+    out: Annotated[Text, option("FILE", "Write here, not to standard output.")] = None,
+    level: Annotated[float, option("SHARE", "What lower to upper should hold.")] = 0.95,
+    latent: Annotated[
+        bool, typer.Option("--latent", help="Predict the function itself, without noise.")
+    ] = False,
+    noise_column: NoiseColumn = None,
+    json: Json = False,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    missing: Missing = None,
+) -> None:
+    """Add mean, std, lower and upper to each row of a table, as CSV."""
+    with explained():
+        from covary.cli import predicting
+        from covary.cli.source import Source
+
+        source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
+        predicting.run(model, source, predicting.Request(level, latent, noise_column), out, json)
+
+
+COMMANDS = [fit, predict]

@@ -1,0 +1,5 @@
+"""The methods that judge and explain any supervised model."""
+
+
+class Explaining:
+    pass
