@@ -19,7 +19,16 @@ HERE = Path(__file__).resolve().parent
 
 # Each environment's requirements, besides the worker's threadpoolctl.
 ENVIRONMENTS = {
-    "main": ["torch==2.13.0", "botorch", "jax", "numpyro", "tinygp", "celerite2", "optuna"],
+    "main": [
+        "torch==2.13.0",
+        "botorch",
+        "jax",
+        "numpyro",
+        "tinygp",
+        "celerite2",
+        "optuna",
+        "greenlet",
+    ],
     "forecast": ["statsforecast", "statsmodels", "pykrige"],
     "gpboost": ["gpboost"],
     "gpy": ["GPy", "matplotlib"],

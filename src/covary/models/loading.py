@@ -25,7 +25,10 @@ def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Any:
                     f"holds a {document['model']!r}, which this covary does not have. "
                     "Upgrade covary to open it."
                 )
-            return kind._from_document(document, functions)  # type: ignore[union-attr]
+            model = kind._from_document(document, functions)  # type: ignore[union-attr]
+            if hasattr(model, "_opened_from"):  # a study goes on saving itself there
+                model._opened_from(path)
+            return model
         except archive.NewerFile as error:
             raise InputError(f"{path} {error}") from None
         except InputError as error:
