@@ -1,0 +1,94 @@
+"""What the commands without a target share: a table in, and the same table out with new columns."""
+
+import shlex
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from covary import progress
+from covary.cli import activity
+from covary.cli.destinations import check_destination
+from covary.cli.fitting import _PICTURES, _draw, _listed
+from covary.cli.messages import say
+from covary.cli.predicting import _blocks
+from covary.cli.source import Source
+from covary.cli.writing import write_csv, write_json
+from covary.errors import InputError, choices, warn
+from covary.files import atomic_write
+from covary.report.text import count
+from covary.tables.names import unique_names
+from covary.tables.reading import Cells
+
+# Fits a model to the table, and gives it with the columns to add.
+Analysis = Callable[[pd.DataFrame], tuple[Any, Mapping[str, np.ndarray]]]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """--columns, --ignore and --category, as the user typed them."""
+
+    only: list[str]
+    ignored: list[str]
+    categories: list[str]
+
+    def read(self, cells: Cells, missing: list[str]) -> pd.DataFrame:
+        """The chosen columns. The others are never converted."""
+        dropped = _listed(self.ignored, cells)
+        wanted = dict.fromkeys(_listed(self.only, cells) or cells.names)
+        if not (names := [name for name in wanted if name not in dropped]):
+            raise InputError(f"{cells.source}: --ignore leaves no column to work on.")
+        categories = _listed(self.categories, cells)
+        return cells.convert(columns=names, categories=categories, missing=missing)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """--out, --save, --plot and --json."""
+
+    out: str | None
+    save: str | None
+    plot: str | None
+    as_json: bool
+
+
+def run(source: Source, selection: Selection, outputs: Outputs, analyse: Analysis) -> None:
+    """Write the table with the new columns, and the model's summary on standard error."""
+    out, save, plot = None if outputs.out == "-" else outputs.out, outputs.save, outputs.plot
+    check_destination("--out", out, data=source.path)
+    check_destination("--save", save, data=source.path, output=out)
+    check_destination("--plot", plot, data=source.path, output=out, model=save)
+    if plot and Path(plot).suffix.lower() not in _PICTURES:
+        raise InputError(f"--plot {plot} needs a picture's ending. {choices('', _PICTURES)}")
+    with activity.shown(f"Reading {source.path}"):
+        cells = source.read()
+        table = selection.read(cells, source.missing)
+        progress.report(f"Fitting {len(table):,} rows")
+        model, added = analyse(table)
+        if save:
+            model.save(save)
+        if plot:
+            _draw(model, plot)
+        summary = str(model.summary())
+        result = _joined(cells.echo(categories=_listed(selection.categories, cells)), added)
+    with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
+        blocks = (result.iloc[rows] for rows in _blocks(result))
+        (write_json if outputs.as_json else write_csv)(stream, blocks)
+        stream.flush()
+    print(summary, file=sys.stderr, flush=True)
+    if out:
+        say(f"Wrote {count(len(result), 'row')} to {shlex.quote(out)}")
+
+
+def _joined(echo: pd.DataFrame, added: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """The new columns keep their names, for scripts. One that is in their way gets a number."""
+    names = unique_names([*added, *echo.columns])[len(added) :]
+    for old, new in zip(echo.columns, names, strict=True):
+        if old != new:
+            warn(f"The table has its own column {old!r}, which is written as {new!r}.")
+    return pd.concat([echo.set_axis(names, axis=1), pd.DataFrame(added, echo.index)], axis=1)

@@ -1,0 +1,1 @@
+"""The Dirichlet process mixture of normal and categorical columns, on standardised rows."""

@@ -1,0 +1,155 @@
+"""A Markov chain over partitions, the prior's parameters and the empty cells."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from covary import progress
+from covary.nonparametric.mixture import gibbs_loops, hyperprior
+from covary.nonparametric.mixture.clusters import Clusters, Prior, Tally
+from covary.nonparametric.mixture.components import Components
+from covary.nonparametric.mixture.rows import Rows
+from covary.numerics import Indices
+
+KEPT = 64  # draws
+_SPARE_SLOTS = 8
+_MOST_SEEDS = 40
+
+
+class Draw(NamedTuple):
+    labels: Indices
+    clusters: Clusters
+
+
+@dataclass
+class Chain:
+    rows: Rows
+    prior: Prior
+    labels: Indices
+    rng: np.random.Generator
+    learn_alpha: bool = True
+    learn_prior: bool = True
+
+    def __post_init__(self) -> None:
+        self.gappy = np.flatnonzero(np.isnan(self.rows.numbers).any(axis=1))
+        self.filled = Rows(np.nan_to_num(self.rows.numbers), self.rows.codes)
+
+    def step(self, proposals: int = 2) -> Draw:
+        """One scan of the rows, some split–merge proposals, and everything else once."""
+        self.scan()
+        self.split_merge(proposals)
+        return self.refresh()
+
+    def scan(self) -> None:
+        labels, row, uniforms = self.labels + 1, 0, self.rng.random(self.rows.size)
+        while row < len(labels):
+            slots = int(labels.max()) + _SPARE_SLOTS
+            row = gibbs_loops.scan(self._room(slots), labels, uniforms, np.empty(slots), row)
+        self.labels = _compact(labels)
+
+    def split_merge(self, proposals: int) -> None:
+        n, rng, labels = self.rows.size, self.rng, self.labels
+        room, sides = self._room(4), np.empty(n, dtype=np.int64)
+        for proposal in range(proposals if n > 1 else 0):
+            i, j = divmod(int(rng.integers(n * (n - 1))), n - 1)
+            j += j >= i
+            members = (labels == labels[i]) | (labels == labels[j])
+            members[i] = members[j] = False
+            order = np.concatenate([(i, j), rng.permutation(np.flatnonzero(members))])
+            pair = np.array([labels[i], labels[j], n + proposal])
+            gibbs_loops.split_merge(room, labels, order, pair, rng.random(len(order)), sides)
+        self.labels = _compact(labels)
+
+    def refresh(self) -> Draw:
+        """All but the partition, with the clusters' parameters drawn for the while."""
+        prior, rng = self.prior, self.rng
+        tally = Tally.of(self.filled, self.labels, prior.edges[-1])
+        if self.learn_alpha:
+            alpha = hyperprior.draw_alpha(prior.alpha, len(tally.size), self.rows.size, rng)
+            prior = prior._replace(alpha=alpha)
+        if self.learn_prior:
+            pseudocounts = hyperprior.draw_pseudocounts(prior, tally.levels, rng)
+            prior = prior._replace(pseudocounts=pseudocounts)
+        draw = Draw(self.labels.copy(), Clusters(prior, tally))
+        drawn = draw.clusters.draw(rng)
+        self.prior = hyperprior.draw_spreads(prior, drawn, rng) if self.learn_prior else prior
+        if len(self.gappy):
+            for block in drawn.blocks(self.rows.take(self.gappy)):
+                self._refill(self.gappy[block], drawn)
+        return draw
+
+    def _refill(self, rows: Indices, drawn: Components) -> None:
+        """A row's label and empty cells together, or each would hold the other in place."""
+        terms, offsets, gaps = drawn.evaluate(self.rows.take(rows))
+        size, uniforms = np.bincount(self.labels), self.rng.random(len(rows))
+        gibbs_loops.reassign(self.labels, size, rows, np.ascontiguousarray(terms.T), uniforms)
+        for at, columns, covariance in gaps:
+            own = self.labels[rows[at]]
+            root = np.linalg.cholesky(covariance[own, np.arange(len(at))])
+            noise = np.einsum("rij,rj->ri", root, self.rng.standard_normal(columns.shape))
+            guess = drawn.mean[own[:, None], columns] + offsets[own[:, None], columns, at[:, None]]
+            self.filled.numbers[rows[at, None], columns] = guess + noise
+
+    def _room(self, slots: int) -> gibbs_loops.Room:
+        prior, (n, d) = self.prior, self.rows.numbers.shape
+        size = np.arange(n + 1.0)
+        heights = gammaln((prior.nu + size + 1) / 2) - gammaln((prior.nu + size + 1 - d) / 2)
+        heights -= d / 2 * np.log(np.pi * (1 + 1 / (prior.kappa + size)))
+        size[0] = prior.alpha
+        empty = (
+            np.int64(0), np.zeros(d), np.diag(1 / prior.psi), np.log(prior.psi).sum(),
+            prior.pseudocounts, prior.by_column(prior.pseudocounts),
+        )  # fmt: skip
+        state = [part[None].repeat(slots, axis=0) for part in empty]
+        constants = prior.kappa, prior.nu, heights + np.log(size)
+        return gibbs_loops.Room(*self.filled, *constants, *state, np.empty(d + 3))
+
+
+def _compact(labels: Indices) -> Indices:
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+
+
+def scattered(rows: Rows, rng: np.random.Generator) -> Indices:
+    """Too many clusters, about seeds spread as in k-means++: merging is easier than splitting."""
+    nearest, labels = np.full(rows.size, 1e300), np.zeros(rows.size, dtype=np.int64)
+    X = np.nan_to_num(rows.numbers)
+    for label in range(min(_MOST_SEEDS, 1 + rows.size // 5)):
+        if not nearest.any():
+            break
+        seed = rng.choice(rows.size, p=nearest / nearest.sum())
+        distance = np.nansum((rows.numbers - X[seed]) ** 2, axis=1)
+        distance += (rows.codes != rows.codes[seed]).sum(axis=1)
+        labels[distance < nearest] = label
+        nearest = np.minimum(nearest, distance)
+    return _compact(labels)
+
+
+def sample(chain: Chain, sweeps: int) -> tuple[list[Draw], Indices]:
+    """Evenly spaced draws from the second half, and the number of clusters at each of its steps."""
+    chain.refresh()
+    proposals = 0
+    for sweep in range(sweeps - sweeps // 2):
+        progress.report(f"Clustering: sweep {sweep:,} of {sweeps:,}")
+        # A proposal costs two clusters' rows. Only the warm-up may look at the state to choose.
+        proposals = min(int(chain.labels.max()) + 1, 20)
+        chain.step(proposals)
+    draws, counts, left = [], [], sweeps // 2
+    for sweep in range(left):
+        progress.report(f"Clustering: sweep {sweeps - left + sweep:,} of {sweeps:,}")
+        draw = chain.step(1 + proposals // 2)
+        counts.append(len(draw.clusters))
+        if sweep * KEPT // left != (sweep + 1) * KEPT // left:
+            draws.append(draw)
+    return draws, np.array(counts)
+
+
+def central(draws: list[Draw]) -> Draw:
+    """The draw that disagrees with the others on the fewest pairs of rows (Binder's loss)."""
+    together = np.zeros((len(draws), len(draws)))
+    for a, one in enumerate(draws):
+        for b, other in enumerate(draws[: a + 1]):
+            cells = np.bincount(one.labels * len(other.clusters) + other.labels)
+            together[a, b] = together[b, a] = cells @ cells
+    return draws[int(np.argmin(np.diag(together) - 2 * together.mean(axis=1)))]
