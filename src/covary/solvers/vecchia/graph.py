@@ -12,6 +12,7 @@ from covary.numerics.threads import blocks
 
 _THINNING = 5  # each coarser level of neighbours is drawn from this many times fewer rows
 _CROWD = 30
+_LEAN = 0.37  # how far off the crowd's centre may be, as a share of its reach
 _MAP_LIKE = 3  # coordinates
 
 
@@ -51,13 +52,20 @@ class Graph:
         return len(embed(self.axes, self.X[:, :1])) <= _MAP_LIKE
 
     def in_gaps(self, X: Array) -> Mask:
-        """Which new points of a map have no rows anywhere near: the nearest row is almost as far
-        off as the thirtieth."""
+        """Which new points of a map are in a gap or at its rim: the nearest row is almost as far
+        off as the thirtieth, or the thirty lie mostly to one side."""
+        found = np.zeros(X.shape[1], dtype=bool)
         if not self.is_map or len(self) < _CROWD:
-            return np.zeros(X.shape[1], dtype=bool)
-        here = embed(self.axes, X)
-        nearest, crowd = (self.tree.query(here, count, len(self))[1] for count in (1, _CROWD))
-        return nearest > 0.25 ** (2 / len(here)) * crowd
+            return found
+        for part in blocks(len(found), 2**15):
+            here = embed(self.axes, X[:, part])
+            near, crowd = self.tree.query(here, _CROWD, len(self))
+            gaps = embed(self.axes, self.X[:, near.ravel()]).reshape(len(here), -1, _CROWD)
+            gaps -= here[:, :, None]
+            nearest, lean = (gaps**2).sum(axis=0).min(axis=1), (gaps.mean(axis=2) ** 2).sum(axis=0)
+            # Among rows scattered at random, either happens to about one point in 3,000.
+            found[part] = (nearest > 0.25 ** (2 / len(here)) * crowd) | (lean > _LEAN**2 * crowd)
+        return found
 
     def cells(self, X: Array, count: int) -> tuple[Array, Indices]:
         """The centres of cells whose points can share `count` neighbours, and each point's cell.
