@@ -21,6 +21,7 @@ from covary.solvers.base import Gradient, NotCovariance, Observations, Posterior
 
 JITTERS = (0.0, 1e-12, 1e-10, 1e-8, 1e-6)  # as shares of the mean variance
 ROUNDING = 1e-14  # a pivot below this share of its variance is rounding error
+_KEPT_BANDS = 4  # up to 720 rows, the kernel's work arrays are kept for the gradient
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Dense(Solver):
         def pull_back(band: Band) -> tuple[Array, ...]:
             adjoint = np.empty(band.size)
             triangle_loops.pack_adjoint(U, L.T, band.start, band.stop, adjoint, by_noise)
-            pullback = kept or kernel.evaluate(X, X, band)[1]
+            pullback = kept[band] or kernel.evaluate(X, X, band)[1]
             if not inputs:
                 return (pullback(adjoint, None),)
             by_X = np.zeros_like(X)
@@ -62,21 +63,23 @@ class Dense(Solver):
         return trend.log_evidence, Gradient(by_kernel, by_noise, -U[0], by_X[0] if inputs else None)
 
 
-def factor(kernel: Kernel, X: Array, noise: Array) -> tuple[Array, float, Pullback | None]:
-    """L, the jitter that it took, and the kernel's pullback if one band covered the matrix."""
+def factor(
+    kernel: Kernel, X: Array, noise: Array
+) -> tuple[Array, float, dict[Band, Pullback | None]]:
+    """L, the jitter that it took, and each band's pullback if there are few."""
     n, bands = len(noise), triangle_bands(len(noise))
     L = np.empty((n, n), order="F")
 
     def fill(band: Band) -> Pullback | None:
         values, pullback = kernel.evaluate(X, X, band)
         triangle_loops.unpack(values, padded, band.start, band.stop, L.T)
-        return pullback if len(bands) == 1 else None
+        return pullback if len(bands) <= _KEPT_BANDS else None
 
     variances = noise
     for share in JITTERS:
         jitter = share and share * float(variances.mean())
         padded = noise + jitter
-        kept = parallel_map(fill, bands)[0]
+        kept = dict(zip(bands, parallel_map(fill, bands), strict=True))
         variances = L.diagonal().copy()
         if cholesky(L) and _sound(L, variances):
             return L, jitter, kept
