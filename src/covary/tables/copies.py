@@ -25,6 +25,8 @@ def fingerprints(X: Array) -> np.ndarray:
 
 
 def has_copies(X: Array, y: Array) -> bool:
+    if (np.diff(np.sort(y)) > 0).all():  # far quicker than hashing millions of rows
+        return False
     repeated, agreeing = _tally(pd.factorize(fingerprints(X))[0], y)
     if not repeated.any() or agreeing[repeated].mean() < _AGREEING:
         return False

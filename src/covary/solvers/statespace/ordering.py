@@ -13,17 +13,22 @@ class Order:
 
     indices: Indices | None = None
 
-    def of(self, times: Array) -> "Order":
-        """The order of these times: this one if it holds, which is far cheaper than a sort."""
+    def of(self, times: Array) -> tuple["Order", Array]:
+        """The order of these times, and the times in it. This one is tried before a sort."""
         if _is_sorted(times):
-            return Order()
+            return Order(), times
         fits = self.indices is not None and len(self.indices) == len(times)
-        return (
-            self if fits and _is_sorted(self.sort(times)) else Order(times.argsort(kind="stable"))
-        )
+        if fits and _is_sorted(ordered := self.sort(times)):
+            return self, ordered
+        order = Order(times.argsort())
+        ordered = order.sort(times)
+        tied = (ordered[1:] == ordered[:-1]).any()  # only then is the slower, stable sort needed
+        return Order(times.argsort(kind="stable")) if tied else order, ordered
 
     def sort(self, values: Array) -> Array:
-        return values if self.indices is None else values.take(self.indices, axis=-1)
+        if self.indices is None or (values == values[..., :1]).all():
+            return values
+        return values.take(self.indices, axis=-1)
 
     def restore(self, values: Array) -> Array:
         if self.indices is None:

@@ -22,8 +22,8 @@ class StateSpacePosterior(Posterior):
         self, model: Model, data: Observations, order: Order, known: list[Checkpoint] | None = None
     ) -> None:
         self.kernel, self.data, self.model = model.kernel, data, model
-        self.order = order.of(data.X[model.column])
-        times, Y, noise = map(self.order.sort, (data.X[model.column], data.Y.T, data.noise))
+        self.order, times = order.of(data.X[model.column])
+        Y, noise = self.order.sort(data.Y.T), self.order.sort(data.noise)
         self.filtered = filtered = Filtered(model, Series(times, Y, noise), known)
         self.series, self.trend, self.jitter = filtered.series, filtered.trend, filtered.jitter
 
@@ -48,8 +48,8 @@ class StateSpacePosterior(Posterior):
         return self.order.restore(out)
 
     def _in_order(self, X: Array) -> tuple[Array, Order]:
-        order = Order().of(X[self.model.column])
-        return order.sort(X[self.model.column]), order
+        order, times = Order().of(X[self.model.column])
+        return times, order
 
     def _merged(self, rows: slice, times: Array) -> tuple[Series, Indices]:
         """These rows with new points at the sorted `times` among them, and where those are."""

@@ -52,7 +52,7 @@ class StateSpace(Solver):
 
     def plan(self, kernel: Kernel, data: Observations, revise: bool = False) -> Self:
         planned, times = replace(self), data.X[expand(kernel, self.tolerance)[1]]
-        object.__setattr__(planned, "order", self.order.of(times))
+        object.__setattr__(planned, "order", self.order.of(times)[0])
         return planned
 
     def condition(self, kernel: Kernel, data: Observations) -> StateSpacePosterior:
