@@ -84,6 +84,15 @@ class Input:
         values = np.array([position[label] for label in matched], dtype=float)[codes]
         return values, replace(self, levels=tuple(position))
 
+    def write(self, values: Array) -> Any:
+        """Undoes `read`. An unused column comes back empty."""
+        if self.kind == "category":
+            cells = np.array([level or None for level in self.levels], dtype=object)
+            return pd.Categorical(cells[values.astype(int)])
+        if self.kind == "date":
+            return self.dates(np.nan_to_num(values)).where(~np.isnan(values))
+        return values if self.kind == "number" else np.full(len(values), np.nan)
+
     def show(self, value: float) -> str:
         if self.kind == "category":
             return repr(self.levels[int(value)]) if self.levels[int(value)] else "an empty cell"
@@ -153,6 +162,14 @@ class Schema:
             if inputs[k].kind != "unused":
                 points[k], inputs[k] = inputs[k].read(_column(table, position))
         return self._with_marks(points), replace(self, inputs=tuple(inputs))
+
+    def write(self, points: Array) -> Table:
+        """Undoes `read`: a table in the user's terms, of the kind that the fit was given."""
+        columns = [column.write(row) for column, row in zip(self.inputs, points, strict=False)]
+        if not self.named and all(isinstance(column, np.ndarray) for column in columns):
+            return np.column_stack(columns)
+        names = self.names if self.named else range(len(columns))
+        return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
     def ordered(self, table: Table) -> Table:
         """The table's own columns in the order of the fit."""

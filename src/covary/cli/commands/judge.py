@@ -1,0 +1,152 @@
+"""`covary check`, `covary compare` and `covary explain`."""
+
+from typing import Annotated
+
+import typer
+
+from covary.cli.failures import explained
+from covary.cli.options import (
+    Category,
+    Columns,
+    DateOrder,
+    Decimal,
+    Header,
+    Ignore,
+    Json,
+    Missing,
+    NoiseColumn,
+    Seed,
+    Separator,
+    Sheet,
+    Text,
+    Texts,
+    option,
+)
+
+_FAILED = 3  # 1 is an error, and 2 a slip in the options
+
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="[MODEL] [DATA]",
+        help="A saved model, which keeps its rows; a table, with --target; or both.",
+    ),
+]
+Target = Annotated[Text, option("COLUMN", "The column to predict, if there is no model.")]
+Plot = Annotated[Text, option("FILE", "Draw the result: .png, .svg or .pdf.")]
+Folds = Annotated[int, option("N", "How many times to refit.", "--folds", "--cv")]
+Groups = Annotated[Text, option("COLUMN", "Hold out whole groups of rows.", "--groups", "--group")]
+Time = Annotated[Text, option("COLUMN", "Predict later rows from earlier ones.")]
+Jobs = Annotated[int | None, option("N", "Refit in this many processes.")]
+
+
+def check(
+    files: Files,
+    target: Target = None,
+    folds: Folds = 5,
+    groups: Groups = None,
+    time: Time = None,
+    independent: Annotated[
+        bool, typer.Option("--independent", help="Do not look for groups of rows that leak.")
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help=f"Exit with status {_FAILED} if the model fails.")
+    ] = False,
+    plot: Plot = None,
+    json: Json = False,
+    jobs: Jobs = None,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    noise_column: NoiseColumn = None,
+    seed: Seed = 0,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    category: Category = None,
+    missing: Missing = None,
+) -> None:
+    """Refit with rows held out, and say whether to trust the model."""
+    with explained():
+        from covary.cli import judging
+        from covary.cli.source import Source
+
+        source = Source("", separator, decimal, date_order, header, sheet, missing or [])
+        given = judging.Given(files, source, target, noise_column, columns, ignore, category)
+        plan = judging.Plan(folds, groups, time, jobs, seed)
+        passed = judging.check(given, plan, independent, plot, json)
+    if strict and not passed:
+        raise typer.Exit(_FAILED)
+
+
+def compare(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[MODEL]... [DATA]",
+            help="Saved models; or a table, with --target, for a GP, a line and each --kernel.",
+        ),
+    ],
+    target: Target = None,
+    kernel: Annotated[Texts, option("TEXT", "Also try a GP with this kernel. Repeatable.")] = None,
+    folds: Folds = 5,
+    groups: Groups = None,
+    time: Time = None,
+    plot: Plot = None,
+    json: Json = False,
+    jobs: Jobs = None,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    noise_column: NoiseColumn = None,
+    seed: Seed = 0,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    category: Category = None,
+    missing: Missing = None,
+) -> None:
+    """Rank models by held-out density, and give their evidence."""
+    with explained():
+        from covary.cli import judging
+        from covary.cli.source import Source
+
+        source = Source("", separator, decimal, date_order, header, sheet, missing or [])
+        given = judging.Given(files, source, target, noise_column, columns, ignore, category)
+        plan = judging.Plan(folds, groups, time, jobs, seed)
+        judging.compare(given, plan, kernel or [], plot, json)
+
+
+def explain(
+    files: Files,
+    target: Target = None,
+    effect: Annotated[
+        Texts, option("COLUMN", "Show its effect in full. Repeatable.", "--effect", "--column")
+    ] = None,
+    plot: Plot = None,
+    json: Json = False,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    noise_column: NoiseColumn = None,
+    seed: Seed = 0,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    category: Category = None,
+    missing: Missing = None,
+) -> None:
+    """Say which columns matter, and what each does to the target."""
+    with explained():
+        from covary.cli import judging
+        from covary.cli.source import Source
+
+        source = Source("", separator, decimal, date_order, header, sheet, missing or [])
+        given = judging.Given(files, source, target, noise_column, columns, ignore, category)
+        judging.explain(given, effect, seed, plot, json)
+
+
+COMMANDS = [check, compare, explain]

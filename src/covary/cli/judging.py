@@ -1,0 +1,204 @@
+"""`covary check`, `covary compare` and `covary explain`."""
+
+import json
+import zipfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import covary
+from covary import progress
+from covary.cli import activity, fitting, predicting
+from covary.cli.destinations import check_destination
+from covary.cli.source import Source
+from covary.errors import InputError, choices, listing
+from covary.tables.names import find_columns
+
+if TYPE_CHECKING:
+    from covary.report.result import Result
+    from covary.tables.reading import Cells
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to hold rows out."""
+
+    folds: int
+    groups: str | None
+    time: str | None
+    jobs: int | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.folds < 2:
+            raise InputError(f"--folds must be 2 or more, not {self.folds}.")
+        if self.jobs == 0:
+            raise InputError("--jobs cannot be 0. Give a number of processes, or -1 for all cores.")
+
+    def arguments(self, cells: "Cells | None", missing: list[str]) -> dict[str, Any]:
+        """Without a table, groups and time must be inputs of the model."""
+        found: dict[str, Any] = {"groups": self.groups, "time": self.time}
+        for key, name in found.items():
+            if cells is not None and name is not None:
+                labels = [name] * (key == "groups")
+                table = cells.convert(columns=[name], categories=labels, missing=missing)
+                found[key] = table.iloc[:, 0]
+        return found | {"cv": self.folds, "n_jobs": self.jobs, "random_state": self.seed}
+
+
+@dataclass(frozen=True)
+class Opened:
+    models: dict[str, Any]  # by their paths
+    cells: "Cells | None" = None
+    rows: dict[str, Any] = field(default_factory=dict)  # X, y and the facts about each row
+
+
+@dataclass(frozen=True)
+class Given:
+    """The files, and what the user said about the table among them."""
+
+    files: list[str]
+    source: Source  # but for its path
+    target: str | None
+    noise: str | None
+    only: list[str] | None
+    ignored: list[str] | None
+    categories: list[str] | None
+
+    def check_plot(self, plot: str | None) -> None:
+        for path in self.files:
+            check_destination("--plot", plot, input=path)
+        if plot and Path(plot).suffix.lower() not in fitting._PICTURES:
+            endings = choices("", fitting._PICTURES)
+            raise InputError(f"--plot {plot} needs a picture's ending. {endings}")
+
+    def open(self, most_models: int, groups: str | None = None, labelled: bool = True) -> Opened:
+        paths = [path for path in self.files if _is_model(path)]
+        tables = [path for path in self.files if path not in paths]
+        if len(paths) > most_models or len(tables) > 1:
+            extra = tables if len(tables) > 1 else paths
+            raise InputError(
+                f"Give only one {'table' if len(tables) > 1 else 'model'}, not {listing(extra)}."
+            )
+        if not paths and self.target is None:
+            raise InputError(
+                f"{tables[0]} is not a covary model, or is damaged. If it is a table, name the "
+                "column to predict with --target."
+            )
+        models = {path: _load(path) for path in paths}
+        if models and (self.only or self.ignored or self.categories):
+            raise InputError("A saved model has its columns: drop --columns, --ignore, --category.")
+        if not tables:
+            if self.target or self.noise:
+                raise InputError("--target and --noise-column need a table as well.")
+            return Opened(models)
+        cells = replace(self.source, path=tables[0]).read()
+        if not models:
+            # A group's label is no input unless it is asked for: a new group has a new one.
+            ignored = [*(self.ignored or []), *([groups] if groups and not self.only else [])]
+            roles = fitting.Roles(
+                str(self.target), self.noise, self.only or [], ignored, self.categories or []
+            )
+            X, y, noise = roles.split(cells, self.source.missing)
+            return Opened({}, cells, {"X": X, "y": y} | ({} if noise is None else {"noise": noise}))
+        return Opened(models, cells, self._rows_for(list(models.values()), cells, labelled))
+
+    def _rows_for(self, models: list[Any], cells: "Cells", labelled: bool) -> dict[str, Any]:
+        first, missing = models[0], self.source.missing
+        if any(model.schema_.names != first.schema_.names for model in models):
+            raise InputError(
+                "The models have different inputs. Compare models of the same columns."
+            )
+        rows = {"X": predicting._inputs(first, cells, missing)[0]}
+        labels = [column.name for column in first.schema_.inputs if column.kind == "category"]
+        rows["X"] = rows["X"].astype(dict.fromkeys(labels, "category"))
+        if labelled:
+            (target,) = find_columns(self.target or first.target_name_, cells.names, cells.source)
+            rows["y"] = cells.convert(columns=[target], missing=missing)[target]
+        if self.noise is not None:
+            rows["noise"] = predicting._noise(cells, self.noise, missing)
+        return rows
+
+
+def _is_model(path: str) -> bool:
+    if path == "-" or not (file := Path(path).expanduser()).is_file():
+        if path != "-" and not file.exists():
+            raise InputError(f"{path}: No such file.")
+        return False
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return "model.json" in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
+
+
+def _load(path: str) -> Any:
+    if not hasattr(model := covary.load(path), "importance"):
+        raise InputError(f"{path} holds a {type(model).__name__}, which this command cannot judge.")
+    return model
+
+
+def _default(opened: Opened, seed: int) -> Any:
+    return covary.GPRegressor(random_state=seed)
+
+
+def check(given: Given, plan: Plan, independent: bool, plot: str | None, as_json: bool) -> bool:
+    """Whether the model passed."""
+    if independent and plan.groups:
+        raise InputError("Pass --groups or --independent, not both.")
+    given.check_plot(plot)
+    with activity.shown("Reading"):
+        opened = given.open(1, plan.groups)
+        model = next(iter(opened.models.values()), None) or _default(opened, plan.seed)
+        arguments = plan.arguments(opened.cells, given.source.missing)
+        result = model.check(
+            **arguments | ({"groups": False} if independent else {}), **opened.rows
+        )
+        _draw(result, plot)
+    _print([result], as_json)
+    return result.passed
+
+
+def compare(given: Given, plan: Plan, kernels: list[str], plot: str | None, as_json: bool) -> None:
+    given.check_plot(plot)
+    with activity.shown("Reading"):
+        opened = given.open(len(given.files), plan.groups)
+        first = next(iter(opened.models.values()), None) or _default(opened, plan.seed)
+        models = dict(opened.models) or {"default": first}
+        if len(models) + len(kernels) < 2 and opened.models:
+            raise InputError("Give two models or more, or a --kernel to try against this one.")
+        if not opened.models and not hasattr(first, "predict_proba"):
+            models["linear"] = covary.BayesianLinearRegression()
+        if kernels and "kernel" not in first.get_params():
+            first = _default(opened, plan.seed)
+        models |= {text: first._as_fitted().set_params(kernel=text) for text in kernels}
+        arguments = plan.arguments(opened.cells, given.source.missing)
+        result = covary.compare(models, **arguments, **opened.rows)
+        _draw(result, plot)
+    _print([result], as_json)
+
+
+def explain(
+    given: Given, effects: list[str] | None, seed: int, plot: str | None, as_json: bool
+) -> None:
+    given.check_plot(plot)
+    with activity.shown("Reading"):
+        opened = given.open(1, labelled=False)
+        if (model := next(iter(opened.models.values()), None)) is None:
+            find_columns(effects or [], opened.rows["X"].columns, "The model")
+            progress.report(f"Fitting {len(opened.rows['X']):,} rows")
+            model = _default(opened, seed).fit(**opened.rows)
+        X = opened.rows.get("X") if opened.models else None
+        result = model.explain(effects, X, random_state=seed)
+        _draw(result, plot)
+    _print([result.importance, *result.effects] if effects and not as_json else [result], as_json)
+
+
+def _draw(result: Any, path: str | None) -> None:
+    if path:
+        fitting._draw(result, path)
+
+
+def _print(results: list["Result"], as_json: bool) -> None:
+    texts = (json.dumps(each.to_dict(), indent=2) if as_json else str(each) for each in results)
+    print("\n\n".join(texts), flush=True)

@@ -1,0 +1,111 @@
+"""Refit an estimator without some rows, and score its predictions of them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from inspect import signature
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.base import clone
+
+from covary import progress
+from covary.diagnose import scores
+from covary.diagnose.examples import Examples, quietly
+from covary.diagnose.folds import Split
+from covary.diagnose.validation import LEVEL
+from covary.distributions import Distribution, Normal
+from covary.errors import InputError
+from covary.numerics import Array
+
+_LEAST_PROBABILITY = 1e-6  # for a class that a refit never saw
+
+# From training and test rows to a frame of scores, with a row for each test row.
+Scorer = Callable[[Examples, Examples], pd.DataFrame]
+
+
+def in_parallel(jobs: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
+    """Through joblib, so that `parallel_config` can hand the jobs to any backend."""
+    with quietly():  # here too: threads share the filters, and could leave them changed
+        numbered = (delayed(_run)(job, k, len(jobs)) for k, job in enumerate(jobs, 1))
+        return Parallel(n_jobs=n_jobs)(numbered)
+
+
+def _run(job: Callable[[], Any], number: int, total: int) -> Any:
+    progress.report(f"Refitting: {number} of {total}")
+    with quietly():
+        return job()
+
+
+def hold_out(
+    scorer: Scorer, examples: Examples, splits: Sequence[Split], n_jobs: int | None = None
+) -> pd.DataFrame:
+    """The scores of all the test rows, indexed by their positions."""
+    jobs = [partial(_score, scorer, examples, split) for split in splits]
+    frames = [frame.assign(fold=k) for k, frame in enumerate(in_parallel(jobs, n_jobs))]
+    return pd.concat(frames).sort_index(kind="stable")
+
+
+def _score(scorer: Scorer, examples: Examples, split: Split) -> pd.DataFrame:
+    try:
+        return scorer(*map(examples.take, split)).set_axis(split[1])
+    except InputError as error:
+        raise InputError(f"With {len(split[1]):,} rows held out: {error}") from None
+
+
+def refit(model: Any, examples: Examples) -> Any:
+    return clone(model).fit(examples.X, examples.y, **_accepted(model.fit, examples))
+
+
+def _accepted(method: Callable[..., Any], examples: Examples) -> dict[str, Any]:
+    return {k: v for k, v in examples.facts.items() if k in signature(method).parameters}
+
+
+def refitting(model: Any) -> Scorer:
+    """Any estimator will do that has predict_proba, predict_dist or predict(return_std=True)."""
+    return partial(_refit_and_score, clone(model))
+
+
+def _refit_and_score(model: Any, train: Examples, test: Examples) -> pd.DataFrame:
+    fitted = refit(model, train)
+    if test.classes:
+        return score_classes(fitted.predict_proba(test.X), fitted.classes_, test.y)
+    return score_numbers(_predict(fitted, test), test.y)
+
+
+def _predict(model: Any, test: Examples) -> Distribution:
+    if hasattr(model, "predict_dist"):
+        return model.predict_dist(test.X, **_accepted(model.predict_dist, test))
+    try:
+        mean, std = model.predict(test.X, return_std=True)
+    except TypeError:
+        raise InputError(
+            f"{type(model).__name__} gives no error bars to score. It needs predict_dist, or "
+            "predict(X, return_std=True)."
+        ) from None
+    return Normal.independent_rows(mean, std**2)
+
+
+def score_numbers(predicted: Distribution, y: Array) -> pd.DataFrame:
+    """`tail` is the chance of a value this far out, on either side."""
+    (lower, upper), log_density = predicted.interval(LEVEL), predicted.log_prob(y)
+    discrete = scores.is_discrete(predicted)
+    upto, step = predicted.cdf(y), np.exp(log_density) if discrete else 0.0
+    frame = {"observed": y, "mean": predicted.mean, "std": predicted.std}
+    frame |= {"lower": lower, "upper": upper, "error": y - predicted.mean}
+    frame |= {"log_density": log_density, "crps": scores.crps(predicted, y)}
+    tail = np.clip(2 * np.minimum(upto, 1 - upto + step), 0, 1)
+    frame |= {"rank": scores.rank(predicted, y), "tail": tail}
+    return pd.DataFrame(frame).assign(discrete=discrete)
+
+
+def score_classes(probabilities: Array, classes: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+    """`error` is the root of the Brier score, so that it adds up as a number's error does."""
+    truth = np.asarray(y, dtype=object)[:, None] == np.asarray(classes, dtype=object)
+    given, best = (probabilities * truth).sum(axis=1), probabilities.argmax(axis=1)
+    brier = ((probabilities - truth) ** 2).sum(axis=1) + ~truth.any(axis=1)
+    frame = {"observed": y, "predicted": classes[best], "confidence": probabilities.max(axis=1)}
+    frame |= {"correct": truth[np.arange(len(y)), best], "probability": given}
+    frame |= {"error": np.sqrt(brier), "log_density": np.log(np.maximum(given, _LEAST_PROBABILITY))}
+    return pd.DataFrame(frame)

@@ -1,0 +1,75 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import covary
+from covary.cli import main
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """In a folder with data.csv and two models of it, `line` and `cubic`."""
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.uniform(0, 6, 48), "site": np.arange(48) % 8})
+    table["y"] = np.sin(table.x) + rng.normal(0, 0.1, 48)
+    table.to_csv("data.csv", index=False)
+    for name, degree in {"line": 1, "cubic": 3}.items():
+        covary.BayesianLinearRegression(degree).fit(table[["x"]], table.y).save(name)
+
+    def run(command):
+        with pytest.raises(SystemExit) as stop:
+            main(command.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_check_needs_only_the_model(run):
+    status, out, _ = run("check cubic --json --plot check.png")
+    assert status == 0 and json.loads(out) == covary.load("cubic").check().to_dict()
+    assert Path("check.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_groups_may_come_from_a_column_that_is_no_input(run):
+    assert "4 folds of whole groups" in run("check cubic data.csv --groups site --folds 4")[1]
+    assert "The model passes" in run("check data.csv --target y --groups site --cv 2")[1]
+
+
+def test_only_strict_turns_a_failure_into_an_exit_status(run):
+    status, out, _ = run("check line --time x")
+    assert status == 0 and "THE MODEL FAILS" in out
+    assert run("check line --time x --strict")[0] == 3
+
+
+def test_compare_takes_models_or_a_table(run):
+    assert json.loads(run("compare line cubic --json")[1])["best"] == "cubic"
+    out = run("compare data.csv --target y --kernel RBF() --folds 2 --json")[1]
+    assert set(json.loads(out)["models"]) == {"default", "linear", "RBF()"}
+
+
+def test_explain_gives_importances_and_effects(run):
+    result = json.loads(run("explain data.csv --target y --json")[1])
+    assert result["importance"][0]["column"] == "x" and list(result["effects"]) == ["x"]
+    assert "Effect of x" in run("explain cubic --effect x --plot x.svg")[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("check data.csv", "--target"),
+        ("check absent", "No such file"),
+        ("check line cubic", "only one model"),
+        ("check line --groups site", "no column 'site'"),
+        ("check line --folds 1", "--folds must be"),
+        ("check line --plot line", "would overwrite"),
+        ("compare line", "two models or more"),
+        ("explain line --effect z", "no column 'z'"),
+    ],
+)
+def test_a_slip_is_one_message(run, command, message):
+    status, out, err = run(command)
+    assert (status, out) == (1, "") and message in err
