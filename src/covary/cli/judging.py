@@ -116,7 +116,8 @@ class Given:
             (target,) = find_columns(self.target or first.target_name_, cells.names, cells.source)
             rows["y"] = cells.convert(columns=[target], missing=missing)[target]
         if self.noise is not None:
-            rows["noise"] = predicting._noise(cells, self.noise, missing)
+            known = cells.convert(columns=[self.noise], numbers=[self.noise], missing=missing)
+            rows["noise"] = known.iloc[:, 0]
         return rows
 
 
