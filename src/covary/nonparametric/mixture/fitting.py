@@ -8,6 +8,7 @@ from covary.nonparametric.draws import choose, some
 from covary.nonparametric.mixture import gibbs, variational
 from covary.nonparametric.mixture.clusters import Clusters, Prior, Tally
 from covary.nonparametric.mixture.components import Components, normalised
+from covary.nonparametric.mixture.representative import representative
 from covary.nonparametric.mixture.rows import Rows
 from covary.numerics import Array, Indices
 
@@ -34,11 +35,9 @@ def by_sampling(
 ) -> Posterior:
     chain = gibbs.Chain(rows, prior, gibbs.scattered(rows, rng), rng, learn_alpha)
     draws, counts = gibbs.sample(chain, sweeps)
-    # A draw has rows in unlikely clusters, and short-lived clusters of a few rows.
-    clusters = variational.settle(gibbs.central(draws).clusters, rows)
     floats = sum(draw.clusters.tally.scatter.size + draw.clusters.tally.levels.size for draw in draws)
     return Posterior(
-        clusters,
+        representative(draws, rows),
         _predictive([draw.clusters for draw in draws[:: 1 + floats // _MOST_PREDICTIVE_FLOATS]]),
         np.bincount(counts) / len(counts),
         float(np.mean([draw.clusters.prior.alpha for draw in draws])),

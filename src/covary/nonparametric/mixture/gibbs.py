@@ -16,6 +16,7 @@ from covary.numerics import Indices
 KEPT = 64  # draws
 _SPARE_SLOTS = 8
 _MOST_SEEDS = 40
+_FEW = 3
 
 
 class Draw(NamedTuple):
@@ -31,6 +32,7 @@ class Chain:
     rng: np.random.Generator
     learn_alpha: bool = True
     learn_prior: bool = True
+    herding: bool = False  # a shortcut for the warm-up, which does not keep the posterior
 
     def __post_init__(self) -> None:
         self.gappy = np.flatnonzero(np.isnan(self.rows.numbers).any(axis=1))
@@ -78,12 +80,18 @@ class Chain:
         if len(self.gappy):
             for block in drawn.blocks(self.rows.take(self.gappy)):
                 self._refill(self.gappy[block], drawn)
+            self.labels = _compact(self.labels)
         return draw
 
     def _refill(self, rows: Indices, drawn: Components) -> None:
         """A row's label and empty cells together, or each would hold the other in place."""
         terms, offsets, gaps = drawn.evaluate(self.rows.take(rows))
-        size, uniforms = np.bincount(self.labels), self.rng.random(len(rows))
+        size, uniforms = np.bincount(self.labels, minlength=len(drawn)), self.rng.random(len(rows))
+        if self.herding and size.max() > _FEW:
+            # Bad first guesses strand rows in tiny clusters, which then confirm the guesses.
+            terms[size <= _FEW] = -1e300
+            self.labels[rows] = terms.argmax(axis=0)
+            size = np.bincount(self.labels, minlength=len(drawn))
         gibbs_loops.reassign(self.labels, size, rows, np.ascontiguousarray(terms.T), uniforms)
         for at, columns, covariance in gaps:
             own = self.labels[rows[at]]
@@ -134,6 +142,7 @@ def sample(chain: Chain, sweeps: int) -> tuple[list[Draw], Indices]:
         progress.report(f"Clustering: sweep {sweep:,} of {sweeps:,}")
         # A proposal costs two clusters' rows. Only the warm-up may look at the state to choose.
         proposals = min(int(chain.labels.max()) + 1, 20)
+        chain.herding = sweep < sweeps // 4 and sweep % 5 == 0
         chain.step(proposals)
     draws, counts, left = [], [], sweeps // 2
     for sweep in range(left):
@@ -143,13 +152,3 @@ def sample(chain: Chain, sweeps: int) -> tuple[list[Draw], Indices]:
         if sweep * KEPT // left != (sweep + 1) * KEPT // left:
             draws.append(draw)
     return draws, np.array(counts)
-
-
-def central(draws: list[Draw]) -> Draw:
-    """The draw that disagrees with the others on the fewest pairs of rows (Binder's loss)."""
-    together = np.zeros((len(draws), len(draws)))
-    for a, one in enumerate(draws):
-        for b, other in enumerate(draws[: a + 1]):
-            cells = np.bincount(one.labels * len(other.clusters) + other.labels)
-            together[a, b] = together[b, a] = cells @ cells
-    return draws[int(np.argmin(np.diag(together) - 2 * together.mean(axis=1)))]

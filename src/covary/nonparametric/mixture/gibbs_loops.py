@@ -68,7 +68,8 @@ def _log_predictive(room: Room, k: int, i: int, own: int) -> float:
     power = sign * (room.nu + room.size[k] + sign) / 2
     value = room.heights[others] - room.log_det[k] / 2 - power * math.log(_stretch(room, k, i, sign))
     for column in range(room.codes.shape[1]):
-        if (code := room.codes[i, column]) >= 0:
+        code = room.codes[i, column]
+        if code >= 0:
             value += math.log((room.levels[k, code] - own) / (room.totals[k, column] - own))
     return value
 
@@ -84,7 +85,8 @@ def _move(room: Room, k: int, i: int, sign: int) -> None:
     room.log_det[k] += math.log(factor)
     room.size[k] += sign
     for column in range(room.codes.shape[1]):
-        if (code := room.codes[i, column]) >= 0:
+        code = room.codes[i, column]
+        if code >= 0:
             room.levels[k, code] += sign
             room.totals[k, column] += sign
 
