@@ -29,11 +29,15 @@ def mean_baseline(y: Array) -> Outcomes:
 
 
 def linear_baseline(X: Array, categorical: Mask, y: Array) -> Outcomes:
-    """Ridge regression on the standardised numbers and on indicators of the categories."""
+    return _ridge(design(X, categorical), y)
+
+
+def design(X: Array, categorical: Mask) -> Array:
+    """The standardised numbers and indicators of the categories, with a row for each point."""
     numbers = X[~categorical & (np.ptp(X, axis=1) > 0)]
     numbers = numbers - numbers.mean(axis=1, keepdims=True)
     numbers /= numbers.std(axis=1, keepdims=True)
-    return _ridge(np.vstack([numbers, *_indicators(X[categorical])]).T, y)
+    return np.vstack([numbers, *_indicators(X[categorical])]).T
 
 
 def _indicators(labels: Array) -> list[Mask]:

@@ -29,6 +29,14 @@ class Score:
         return cls(float(rmse), float(outcomes.log_density.mean()), coverage(outcomes.rank, LEVEL))
 
 
+def ranks(predicted: Distribution, y: Array) -> Array:
+    """Uniform if the predictions are right. A whole number takes a random place in its step."""
+    below = predicted.cdf(y)
+    if predicted.whole:
+        below -= np.random.default_rng(0).random(len(y)) * np.exp(predicted.log_prob(y))
+    return below
+
+
 def coverage(rank: Array, level: float) -> float:
     return float(np.mean(np.abs(rank - 0.5) <= level / 2))
 
@@ -97,7 +105,7 @@ def validate(
     if len(scored) < FEWEST_ROWS or np.ptp(y[rows]) == 0:
         return None
     observed, first = y[positions], np.arange(len(scored))
-    model = Outcomes(observed - left_out.mean, left_out.log_prob(observed), left_out.cdf(observed))
+    model = Outcomes(observed - left_out.mean, left_out.log_prob(observed), ranks(left_out, observed))
     model = model.take(scored)
     baselines = {
         "linear": linear_baseline(X[:, rows], categorical, y[rows]).take(first),

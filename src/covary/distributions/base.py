@@ -26,6 +26,7 @@ class Distribution(ABC):
 
     mean: Array
     var: Array
+    whole = False  # whether it takes whole numbers only
 
     @property
     def std(self) -> Array:
@@ -99,6 +100,10 @@ class Distribution(ABC):
                 f"Its shape is {values.shape}."
             )
         return np.broadcast_to(values, np.broadcast_shapes(values.shape, (len(self),)))
+
+    def _bracket(self, q: Array) -> Array:
+        """Ends between which the quantile lies, for a mixture that has no use for the quantile."""
+        return np.array([self._quantile(q)] * 2)
 
     @abstractmethod
     def _quantile(self, q: Array) -> Array: ...

@@ -19,6 +19,10 @@ class Empirical(Distribution):
         """Of A @ y. Only the shape comes from draws, since the moments are known."""
         mean, covariance = A @ source.mean, A @ source.cov @ A.T
         draws = source.sample(_DRAWS) @ A.T
+        if source.whole and (np.round(A) == A).all():  # rescaling would spoil the whole numbers
+            total = cls(draws, mean, covariance)
+            total.whole = True
+            return total
         shape = (draws - draws.mean(axis=0)) / np.maximum(draws.std(axis=0), 1e-100)
         return cls(mean + shape * np.sqrt(np.maximum(covariance.diagonal(), 0)), mean, covariance)
 
@@ -36,6 +40,8 @@ class Empirical(Distribution):
     def _log_prob(self, y: Array) -> Array:
         """A kernel density estimate, with Silverman's bandwidth."""
         count = len(self.draws)
+        if self.whole:
+            return np.log(((self.draws == y).sum(axis=0) + 0.1) / count)
         quartiles = np.quantile(self.draws, [0.25, 0.75], axis=0)
         spread = np.minimum(self.std, (quartiles[1] - quartiles[0]) / 1.34)
         width = np.maximum(0.9 * spread * count**-0.2, 1e-100)

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.special import logsumexp
 
 from covary.distributions.base import Distribution
+from covary.distributions.inversion import invert
+from covary.distributions.side_by_side import SideBySide
 from covary.numerics import Array
 
 
 class Mixture(Distribution):
     def __init__(self, components: Sequence[Distribution]) -> None:
-        self.components = components
+        self.components, self.whole = components, components[0].whole
         self.mean = self._average(lambda c: c.mean)
         self.var = self._average(lambda c: c.var + (c.mean - self.mean) ** 2)
 
@@ -21,7 +23,15 @@ class Mixture(Distribution):
 
     @classmethod
     def of(cls, components: Sequence[Distribution]) -> Distribution:
+        if isinstance(components[0], SideBySide):
+            columns = zip(*(c.columns for c in components), strict=True)  # type: ignore[attr-defined]
+            return SideBySide([cls.of(column) for column in columns])
         return components[0] if len(components) == 1 else cls(components)
+
+    @property
+    def probabilities(self) -> Array:
+        """Of each class, if the components are `Classes`."""
+        return self._average(lambda c: c.probabilities)  # type: ignore[attr-defined]
 
     @property
     def cov(self) -> Array:
@@ -35,25 +45,12 @@ class Mixture(Distribution):
         each = [c._log_prob(y) for c in self.components]
         return logsumexp(each, axis=0) - np.log(len(each))
 
+    def _bracket(self, q: Array) -> Array:
+        low, high = np.swapaxes([c._bracket(q) for c in self.components], 0, 1)
+        return np.array([low.min(axis=0), high.max(axis=0)])
+
     def _quantile(self, q: Array) -> Array:
-        """Newton's method, kept between the lowest and highest of the components' quantiles."""
-        each = np.array([c._quantile(q) for c in self.components])
-        low, y, high = each.min(axis=0), each.mean(axis=0), each.max(axis=0)
-        tolerance = 1e-9 * (high - low) + 4 * np.spacing(np.abs(y))
-        last = np.full(len(y), np.inf)
-        for _ in range(100):
-            excess = self._cdf(y) - q
-            low, high = np.where(excess < 0, y, low), np.where(excess < 0, high, y)
-            with np.errstate(all="ignore"):
-                newton = y - excess * np.exp(-self._log_prob(y))
-            shrinking = np.abs(newton - y) <= np.maximum(0.7 * last, tolerance)
-            better = np.where(
-                (newton >= low) & (newton <= high) & shrinking, newton, (low + high) / 2
-            )
-            y, last = better, np.abs(better - y)
-            if (last <= tolerance).all():
-                break
-        return y
+        return invert(self, q, *self._bracket(q))
 
     def _sample(self, count: int, rng: np.random.Generator) -> Array:
         owner = rng.integers(len(self.components), size=count)

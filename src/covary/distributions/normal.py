@@ -61,6 +61,9 @@ class Normal(Distribution):
     def independent_rows(cls, mean: Array, var: Array) -> "Normal":
         return cls.from_root(mean, np.zeros((len(mean), 0)), var)
 
+    def shifted(self, by: Array) -> "Normal":
+        return Normal(self.mean + by, self.shared, self.var - self.independent, self.independent)
+
     @property
     def cov(self) -> Array:
         with own_threads:

@@ -1,7 +1,6 @@
 """A normal on a warped scale, seen in the user's units."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import hermite_e
@@ -13,9 +12,26 @@ from covary.numerics import Array
 from covary.numerics.threads import blocks, parallel_map
 from covary.warps import Log, Warp
 
-_NODES, _WEIGHTS = hermite_e.hermegauss(24)
+NODES, _WEIGHTS = hermite_e.hermegauss(24)
 _WEIGHTS /= _WEIGHTS.sum()
 _ORDER = 12  # of the Hermite series for covariances
+
+
+def mehler(base: Normal, values: Array) -> Array:
+    """The covariance of a function of each row, from its values at `NODES`, off the diagonal.
+
+    It is Σₖ cₖ cₖᵀ ρᵏ, with c the coefficients in the orthonormal Hermite polynomials.
+    """
+    norms = np.sqrt([math.factorial(k) for k in range(1, _ORDER + 1)])
+    basis = hermite_e.hermevander(NODES, _ORDER)[:, 1:] / norms
+    hermite = (values - (values @ _WEIGHTS)[:, None]) @ (_WEIGHTS[:, None] * basis)
+    scale = np.maximum(base.std, 1e-100)
+    correlation = np.clip(base.cov / scale / scale[:, None], -1, 1)
+    covariance = np.zeros_like(correlation)
+    for coefficients in hermite.T[::-1]:
+        covariance += np.outer(coefficients, coefficients)
+        covariance *= correlation
+    return covariance
 
 
 class Warped(Distribution):
@@ -40,24 +56,11 @@ class Warped(Distribution):
 
     def _at_nodes(self, rows: slice) -> Array:
         mean, var = self.base.mean[rows, None], self.base.var[rows, None]
-        return self.warp.inverse(mean + np.sqrt(var) * _NODES)
-
-    @cached_property
-    def _hermite(self) -> Array:
-        """Each row's coefficients in the orthonormal Hermite polynomials, from the first."""
-        norms = np.sqrt([math.factorial(k) for k in range(1, _ORDER + 1)])
-        basis = hermite_e.hermevander(_NODES, _ORDER)[:, 1:] / norms
-        return (self._at_nodes(slice(None)) - self.mean[:, None]) @ (_WEIGHTS[:, None] * basis)
+        return self.warp.inverse(mean + np.sqrt(var) * NODES)
 
     @property
     def cov(self) -> Array:
-        # Mehler's formula: Σₖ cₖ cₖᵀ ρᵏ, with ρ the correlation on the warped scale.
-        scale = np.maximum(self.base.std, 1e-100)
-        correlation = np.clip(self.base.cov / scale / scale[:, None], -1, 1)
-        covariance = np.zeros_like(correlation)
-        for coefficients in self._hermite.T[::-1]:
-            covariance += np.outer(coefficients, coefficients)
-            covariance *= correlation
+        covariance = mehler(self.base, self._at_nodes(slice(None)))
         np.fill_diagonal(covariance, self.var)
         return covariance
 

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Process, Rows
 from covary.inference.space import Slot, Space
 from covary.kernels.columns import Scales
@@ -21,16 +22,22 @@ def target_variance(y: Array) -> float:
     return spread if spread > 1e-30 * size else size or 1.0
 
 
-def guesses(process: Process, rows: Rows) -> list[Guess]:
-    """One for each parameter, in the order of `Process.walk`."""
-    data, warps = process.observations(rows), process.warps
+def _normal(process: Process, rows: Rows) -> list[Guess]:
+    """For the kernel and normal noise."""
+    data = process.observations(rows)
     y = data.Y[:, 0]
     variance = target_variance(y if np.ptp(y) else y + rows.offset)
     # With no constant in the mean, the kernel has to explain the level too.
     signal = variance if rows.H.shape[1] else max(variance, float(np.mean(y * y)))
+    kernel = process.kernel.guesses(Scales(data.X, y, signal))
+    return [*kernel, *process.likelihood.guesses(variance)]
+
+
+def guesses(process: Process, rows: Rows) -> list[Guess]:
+    """One for each parameter, in the order of `Process.walk`."""
+    warps = process.warps
     return [
-        *process.kernel.guesses(Scales(data.X, y, signal)),
-        *process.likelihood.guesses(variance),
+        *(process.guesses(rows) if isinstance(process, LatentProcess) else _normal(process, rows)),
         *warps.target.guesses(rows.y),
         *(
             g

@@ -6,37 +6,15 @@ import numpy as np
 
 from covary.distributions import Distribution, Mixture, Normal
 from covary.distributions.warped import Warped
+from covary.inference import slice_sampling
+from covary.inference.approximation import Approximation, Joint
 from covary.inference.evidence import Evidence
 from covary.inference.objective import Mode
-from covary.inference.process import Process, Rows
+from covary.inference.process import Process, Query, Rows
 from covary.numerics import Array, Indices
 from covary.solvers.base import Posterior
 
-
-@dataclass(frozen=True)
-class Query:
-    """Rows to predict at. The fields are those of `Rows`."""
-
-    X: Array
-    H: Array
-    offset: Array
-    known_noise: Array | float | None = None
-    gap_noise: Array | float = 0.0
-
-
-@dataclass(frozen=True)
-class _Joint:
-    """What ties a posterior's predictions together: a `distributions.normal.Shared`."""
-
-    posterior: Posterior
-    X: Array
-    H: Array
-
-    def covariance(self, A: Array | None) -> Array:
-        return self.posterior.covariance(self.X, self.H, A)
-
-    def deviations(self, count: int, rng: np.random.Generator) -> Array:
-        return self.posterior.deviations(self.X, self.H, count, rng)
+_LATENT_DRAWS = 1024
 
 
 @dataclass(frozen=True)
@@ -55,7 +33,15 @@ class Member:
         """On the warped scale, less the offset."""
         return self.posterior.moments(self.process.warps.points(X), H, variance=False)[0]
 
+    def latent_means(self, X: Array, H: Array) -> Array:
+        """The same, but with a row for each class if each has a function of its own."""
+        if isinstance(self.posterior, Approximation) and self.process.likelihood.shift_free:
+            return self.posterior.means(self.process.warps.points(X), H)
+        return self.latent_mean(X, H)
+
     def predict(self, query: Query, latent: bool, mean_only: bool) -> Distribution:
+        if isinstance(self.posterior, Approximation):
+            return self.posterior.predict(query, latent)
         X, warp = self.process.warps.points(query.X), self.process.warps.target
         mean, variance = self.posterior.moments(X, query.H, variance=bool(warp) or not mean_only)
         mean += query.offset
@@ -65,12 +51,14 @@ class Member:
             noise = self.process.likelihood.noise
         else:
             noise = query.known_noise * np.exp(2 * warp.log_slope(warp.inverse(mean)))
-        joint = _Joint(self.posterior, X, query.H)
+        joint = Joint(self.posterior, X, query.H)
         return Warped.of(
             Normal(mean, joint, variance, np.zeros_like(mean) + noise + query.gap_noise), warp
         )
 
     def leave_one_out(self, rows: Rows, wanted: Indices) -> Distribution:
+        if isinstance(self.posterior, Approximation):
+            return self.posterior.left_out(rows, wanted)
         mean, variance = self.posterior.leave_one_out(wanted)
         normal = Normal.independent_rows(mean + rows.offset[wanted], variance)
         return Warped.of(normal, self.process.warps.target)
@@ -102,11 +90,24 @@ class Ensemble:
             return self
 
         def extend(member: Member) -> Member:
-            data = member.process.observations(rows)
-            return replace(member, posterior=member.posterior.extended(data, solver))
+            return replace(member, posterior=evidence.extended(member.theta, member.posterior))
 
         mode, *draws = evidence.each(extend, [self.mode, *self.draws])
         return Ensemble(evidence, mode, draws)
+
+    def sampled(self, rng: np.random.Generator) -> "Ensemble":
+        """With draws of the latent values in place of each member's approximation."""
+        count, rows = -(-_LATENT_DRAWS // len(self.members)), self.evidence.rows
+
+        def sample(job: tuple[Member, int]) -> Member:
+            guide, source = job[0].posterior, np.random.default_rng(job[1])
+            assert isinstance(guide, Approximation)
+            draws = slice_sampling.draw(guide, rows, count, source)
+            return replace(job[0], posterior=slice_sampling.Sampled(guide, draws))
+
+        seeds = rng.integers(2**63, size=len(self.members)).tolist()
+        members = self.evidence.each(sample, list(zip(self.members, seeds, strict=True)))
+        return replace(self, draws=members) if self.draws else replace(self, mode=members[0])
 
     @property
     def members(self) -> list[Member]:

@@ -39,6 +39,21 @@ class Evidence:
         process = self.space.process(theta)
         return self.solver.condition(process.kernel, process.observations(self.rows))
 
+    def extended(self, theta: Array, posterior: Posterior) -> Posterior:
+        """From the posterior given the first of these rows."""
+        return posterior.extended(self.space.process(theta).observations(self.rows), self.solver)
+
+    def precise(self) -> "Evidence":
+        """The same, without the shortcuts that a search can afford."""
+        return self
+
+    def rough(self) -> "Evidence":
+        """The same, with them."""
+        return self
+
+    def remember(self, posterior: Posterior) -> None:
+        """Let the search for later posteriors, if there is one, start from this."""
+
     def value(self, theta: Array, posterior: Posterior | None = None) -> float:
         process = self.space.process(theta)
         if posterior:
@@ -60,7 +75,6 @@ class Evidence:
             by_log_slope = 1 + 2 * by.noise * known
         rest = [by_learned.sum(), *warps.target.pull_back(rows.y, by.y, by_log_slope)]
         if by.X is not None:
-            for position, warp in zip(warps.positions, warps.inputs, strict=True):
-                rest += warp.pull_back(rows.X[position], by.X[position], 0.0)
+            rest += process.through_input_warps(rows, by.X)
         gradient = self.space.chain(theta, np.concatenate([by.kernel, rest]))
         return value + process.log_jacobian(rows), gradient

@@ -10,6 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from covary.inference.evidence import Evidence
+from covary.inference.latent_evidence import LatentEvidence
+from covary.inference.latent_information import site_information
 from covary.kernels import Kernel, Sum
 from covary.numerics import Array, Indices
 from covary.solvers import Dense
@@ -22,7 +24,10 @@ _PATCH, _PATCHES = 400, 3
 
 def information(evidence: Evidence, theta: Array, posterior: Posterior | None = None) -> Array:
     rows = evidence.rows
-    if isinstance(evidence.solver, Dense) or len(rows) <= _PATCH * _PATCHES:
+    if isinstance(evidence, LatentEvidence):
+        if isinstance(evidence.solver, Dense) and len(rows) <= _PATCH * _PATCHES:
+            return site_information(evidence, theta, posterior)
+    elif isinstance(evidence.solver, Dense) or len(rows) <= _PATCH * _PATCHES:
         known = posterior if isinstance(posterior, DensePosterior) else None
         return _exact(replace(evidence, solver=Dense()), theta, known)
     # Patches of near rows tell of what is local, in proportion to the rows. A thin sample adds
@@ -30,13 +35,14 @@ def information(evidence: Evidence, theta: Array, posterior: Posterior | None = 
     process = evidence.space.process(theta)
     coordinates = process.kernel.coordinates(process.warps.points(rows.X))
     subsets = [(rows.sample(_PATCH), 1.0)] + [
-        (nearest_rows(coordinates, centre, _PATCH), len(rows) / (_PATCH * _PATCHES))
+        (nearest_rows(coordinates, centre, min(_PATCH, len(rows))), len(rows) / (_PATCH * _PATCHES))
         for centre in rows.sample(_PATCHES)
     ]
     total = np.zeros((len(theta), len(theta)))
     for subset, weight in subsets:
         with suppress(NotCovariance):
-            total += weight * _exact(Evidence(evidence.space, rows.take(subset), Dense()), theta)
+            part = replace(evidence, rows=rows.take(subset), solver=Dense())
+            total += weight * information(part, theta)
     return total
 
 

@@ -10,6 +10,8 @@ from covary import progress
 from covary.inference.beliefs import Beliefs, Method
 from covary.inference.evidence import Evidence
 from covary.inference.information import information
+from covary.inference.latent_evidence import LOOSE, TIGHT, LatentEvidence
+from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Process, Rows
 from covary.inference.space import Space
 from covary.numerics import Array
@@ -29,6 +31,9 @@ class Objective:
     @classmethod
     def of(cls, process: Process, rows: Rows, solver: Solver, method: Method) -> "Objective":
         space = Space(process)
+        if isinstance(process, LatentProcess):
+            tolerance = LOOSE if method == "average" else TIGHT
+            return cls(LatentEvidence(space, rows, solver, tolerance), Beliefs(space, rows, method))
         return cls(Evidence(space, rows, solver), Beliefs(space, rows, method))
 
     def using(self, **changes: Any) -> "Objective":

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 
 from covary.kernels import Kernel
-from covary.likelihoods import Gaussian
 from covary.numerics import Array, Indices
 from covary.parameters import Parametrised
 from covary.solvers.base import Observations
@@ -23,6 +22,7 @@ class Rows:
     offset: Array  # the mean's known part
     known_noise: Array | None = None  # replaces the likelihood's, except where it is NaN
     gap_noise: Array | None = None  # on the warped scale, for not knowing an empty input
+    given: Array | None = None  # for the likelihood: exposures, trials or sides of censoring
 
     def __len__(self) -> int:
         return len(self.y)
@@ -38,6 +38,7 @@ class Rows:
             self.offset[rows],
             optional(self.known_noise),
             optional(self.gap_noise),
+            optional(self.given),
         )
 
     def sample(self, most: int) -> Indices:
@@ -60,6 +61,7 @@ class Rows:
             np.concatenate([self.offset, more.offset]),
             optional("known_noise", np.nan),
             optional("gap_noise", 0.0),
+            optional("given", np.nan),
         )
 
     def noise(self, learned: float, target: Warp | None = None) -> Array:
@@ -71,9 +73,21 @@ class Rows:
         return noise if self.gap_noise is None else noise + self.gap_noise
 
 
+@dataclass(frozen=True)
+class Query:
+    """Rows to predict at. The fields are those of `Rows`."""
+
+    X: Array
+    H: Array
+    offset: Array
+    known_noise: Array | float | None = None
+    gap_noise: Array | float = 0.0
+    given: Array | None = None
+
+
 class Process(Parametrised):
     kernel: Kernel
-    likelihood: Gaussian
+    likelihood: Any  # a `Gaussian`, except in a `LatentProcess`
     warps: Warps = Warps()
 
     @property
@@ -94,3 +108,8 @@ class Process(Parametrised):
     def log_jacobian(self, rows: Rows) -> float:
         """What turns a density of the warped targets into one of the targets."""
         return float(self.warps.target.log_slope(rows.y).sum()) if self.warps.target else 0.0
+
+    def through_input_warps(self, rows: Rows, by_X: Array) -> list[float]:
+        """A gradient for the warped inputs as one for their warps."""
+        pairs = zip(self.warps.positions, self.warps.inputs, strict=True)
+        return [by for k, warp in pairs for by in warp.pull_back(rows.X[k], by_X[k], 0.0)]

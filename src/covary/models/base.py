@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from covary.models import archive
 from covary.models.estimator import Estimator
 from covary.models.explaining import Explaining
 from covary.numerics import Array
-from covary.tables.frames import as_table, as_target, as_variances, row_names
+from covary.tables.frames import as_fact, as_table, as_target, as_variances, row_names
 from covary.tables.gaps import Imputer
 from covary.tables.schema import Schema, Table
 
@@ -28,9 +28,10 @@ class Labelled:
     noise: Array | None
     target: str
     dropped: int
+    facts: dict[str, Array] = field(default_factory=dict)  # such as "exposure", for each row
 
     @classmethod
-    def read(cls, X: Any, y: Any, noise: Any = None) -> "Labelled":
+    def read(cls, X: Any, y: Any, noise: Any = None, **given: Any) -> "Labelled":
         table = as_table(X)
         values, name = as_target(y, table)
         kept = ~np.isnan(values)
@@ -39,11 +40,12 @@ class Labelled:
                 f"No row has a value for the target {name!r} ({len(kept)} rows in all)."
             )
         noise = None if noise is None else as_variances(noise, table, kept)[kept]
+        facts = {k: as_fact(k, v, table, kept)[kept] for k, v in given.items() if v is not None}
         if dropped := int((~kept).sum()):
             where = row_names(table, np.flatnonzero(~kept))
             warn(f"Left out {dropped:,} of {len(kept):,} rows, where {name!r} is empty: {where}.")
             table = table[kept]
-        return cls(table, values[kept], noise, name, dropped)
+        return cls(table, values[kept], noise, name, dropped, facts)
 
 
 class Supervised(Explaining, Estimator):

@@ -1,6 +1,7 @@
 """A fitted GP's summary and plot: gather the facts here, and leave their form to `report`."""
 
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,42 +10,46 @@ from covary.diagnose import relevance
 from covary.diagnose.validation import validate
 from covary.distributions import Distribution
 from covary.models.base import Regressor
-from covary.numerics import Array
+from covary.numerics import Array, Mask
+from covary.diagnose.residuals import symptom
+from covary.inference.process import Rows
+from covary.tables.schema import Input, Schema
 from covary.numerics.threads import own_threads
 from covary.report import hyperparameters, plots
 from covary.report.rows import table_facts
-from covary.report.summary import Fact, Summary
+from covary.report.summary import Fact, Listing, Summary
 from covary.report.text import figure
-from covary.report.verdict import verdict
+from covary.report.verdict import advice, verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from covary.models.gp import GPModel
     from covary.models.regressor import GPRegressor
 
 _MOST_ROWS = 5000  # for medians and spreads
+_MOST_SUSPECTS = 20  # inputs that the noise might change with
 
 
-def summarise(model: "GPRegressor") -> Summary:
+class Outline(NamedTuple):
+    """What the summary of any GP holds."""
+
+    facts: list[Fact]
+    scales: Listing
+    reach: Array  # of each input
+    optimism: float
+
+
+def outline(model: "GPModel") -> Outline:
     ensemble, fitted, schema = model._ensemble, model._fitted, model.schema_
     rows, process = ensemble.evidence.rows, ensemble.mode.process
     kernel, warps, method = process.kernel, process.warps, fitted.specification.method
     some = rows.take(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), False))
-
-    def latent(X: Array) -> Array:
-        H = fitted.mean.basis(X)
-        return ensemble.mode.latent_mean(X, H) + H @ fitted.mean.coefficients
-
     with own_threads:
-        signal, noise = np.sqrt([kernel.diagonal(warps.points(some.X)).mean(), model.noise_])
-        stretch = hyperparameters.slope(warps.target, float(np.median(some.y)))
-        if rows.known_noise is not None:  # those are in the user's units already
-            noise *= stretch
-        reach = relevance.reach(latent, some.X)
-        matters = relevance.matters(reach, warps.target.forward(some.y).std(), noise)
+        signal = float(np.sqrt(kernel.diagonal(warps.points(some.X)).mean()))
+        reach, matters, spreads = (_exact if model.inference_ == "exact" else _latent)(model, some, signal)
         tuned = 0 if method == "fixed" else len(model.theta_)
         optimism = relevance.optimism(reach, tuned, len(rows), priors=method != "ml")
-        validation = validate(rows.X, ~schema.numeric, rows.y, *fitted.validation(), optimism)
         evidence = model.log_marginal_likelihood_value_
 
     used, jitter, solver = len(fitted.rows), model.jitter_, fitted.solver_report
@@ -54,15 +59,68 @@ def summarise(model: "GPRegressor") -> Summary:
         *table_facts(schema, used, model.n_dropped_, used - len(rows), gaps),
         hyperparameters.kernel_fact(model.kernel_),
         hyperparameters.warp_fact(warps, schema.columns.names, model.target_name_),
-        *_spreads(model, signal / stretch, noise / stretch),
+        *spreads,
         Fact("Jitter", added if jitter else "", {"jitter": jitter}),
         Fact("Solver", str(solver), {"solver": solver.to_dict()}),
-        Fact("Log evidence", f"{evidence:,.2f}", {"log_evidence": evidence}),
+        Fact("Log evidence", "" if np.isnan(evidence) else f"{evidence:,.2f}", {"log_evidence": evidence}),
     ]
     medians = np.median(some.X, axis=1)
     scales = hyperparameters.length_scales(kernel, warps, schema, medians, reach, matters)
+    return Outline(facts, scales, reach, optimism)
+
+
+def _reach(model: "GPModel", X: Array) -> Array:
+    """Of the latent function or, if each class has one, of that which it moves most."""
+    mode, mean = model._ensemble.mode, model._fitted.mean
+    seen: dict[bytes, Array] = {}
+
+    def latent(k: int, X: Array) -> Array:
+        if (key := X.tobytes()) not in seen:
+            H = mean.basis(X)
+            seen[key] = np.atleast_2d(mode.latent_means(X, H) + H @ mean.coefficients)
+        return seen[key][k]
+
+    likelihood = mode.process.likelihood
+    functions = range(likelihood.latents if likelihood.shift_free else 1)
+    return np.max([relevance.reach(partial(latent, k), X) for k in functions], axis=0)
+
+
+def _exact(model: Any, some: Rows, signal: float) -> tuple[Array, Mask, list[Fact]]:
+    target, noise = model._ensemble.mode.process.warps.target, np.sqrt(model.noise_)
+    stretch = hyperparameters.slope(target, float(np.median(some.y)))
+    if some.known_noise is not None:  # those are in the user's units already
+        noise *= stretch
+    reach = _reach(model, some.X)
+    matters = relevance.matters(reach, target.forward(some.y).std(), noise)
+    return reach, matters, _spreads(model, signal / stretch, noise / stretch)
+
+
+def _latent(model: "GPModel", some: Rows, signal: float) -> tuple[Array, Mask, list[Fact]]:
+    likelihood, reach = model.likelihood_, _reach(model, some.X)
+    centres, variances = np.atleast_2d(*likelihood.on(some.given).start(some.y))
+    matters = relevance.matters(reach, centres[0].std(), np.sqrt(np.median(variances[0])))
+    text = f"standard deviation {figure(signal)}, of the latent function"
+    facts = [Fact("Signal", text, {"signal_std": signal})]
+    return reach, matters, [hyperparameters.likelihood_fact(likelihood, model.inference_), *facts]
+
+
+def summarise(model: "GPRegressor") -> Summary:
+    rows, parts = model._ensemble.evidence.rows, outline(model)
+    with own_threads:
+        positions, left_out = model._fitted.validation()
+        if model.likelihood_.fact == "censored":  # such a row has no error to score
+            assert rows.given is not None
+            rows, seen = rows.take(rows.given == 0), np.flatnonzero(rows.given == 0)
+            positions = rows.sample(len(positions))
+            left_out = model._ensemble.leave_one_out(seen[positions])
+        categorical = ~model.schema_.numeric
+        validation = validate(rows.X, categorical, rows.y, positions, left_out, parts.optimism)
+        findings = verdict(validation)
+        if validation and model.inference_ == "exact" and model._fitted.specification.noise is None and rows.known_noise is None:
+            X = rows.X[np.ix_(np.argsort(-parts.reach)[:_MOST_SUSPECTS], positions)]
+            findings += advice(symptom(X, rows.y[positions], left_out))
     title = "Gaussian process regression"
-    return Summary(title, model.target_name_, facts, [scales], validation, verdict(validation))
+    return Summary(title, model.target_name_, parts.facts, [parts.scales], validation, findings)
 
 
 def _spreads(model: "GPRegressor", signal: float, noise: float) -> list[Fact]:
@@ -76,27 +134,45 @@ def _spreads(model: "GPRegressor", signal: float, noise: float) -> list[Fact]:
 
 def plot(model: "GPRegressor") -> "Figure":
     rows = model._ensemble.evidence.rows
-    if curve := plot_over_input(model, rows.X, rows.y):
+    # Counts with different exposures or trials lie on no one curve.
+    plain = rows.given is None or (rows.given == 1).all() or model.likelihood_.fact == "censored"
+    if plain and (curve := plot_over_input(model, rows.X, rows.y)):
         return curve
     with own_threads:
         positions, left_out = model._fitted.validation()
     return plots.plot_left_out(model.target_name_, rows.y[positions], left_out)
 
 
-def plot_over_input(model: Regressor, X: Array, y: Array) -> "Figure | None":
-    """The fit as a curve, if the only input in use is a number or a date that varies."""
-    inputs = model.schema_.inputs
+class OnlyInput(NamedTuple):
+    """The one input in use, and its values in the rows where it is not empty."""
+
+    schema: Schema
+    column: Input
+    x: Array
+    seen: Any
+
+    def table(self, grid: Array) -> pd.DataFrame:
+        values = self.column.dates(grid) if self.column.kind == "date" else grid
+        return pd.DataFrame(dict.fromkeys(self.schema.names, np.nan) | {self.column.name: values})
+
+
+def only_input(schema: Schema, X: Array) -> OnlyInput | None:
+    """If the only input in use is a number or a date that varies."""
+    inputs = schema.inputs
     used = [k for k, column in enumerate(inputs) if column.kind != "unused"]
     if len(used) != 1 or (column := inputs[used[0]]).kind == "category":
         return None
-    if column.low == column.high:
+    # An estimate of an empty cell is no place to draw a point.
+    seen = X[len(inputs)] == 0 if schema.marked else slice(None)
+    return OnlyInput(schema, column, X[used[0], seen], seen) if column.low < column.high else None
+
+
+def plot_over_input(model: Regressor, X: Array, y: Array) -> "Figure | None":
+    """The fit as a curve, if there is only one input."""
+    if not (only := only_input(model.schema_, X)):
         return None
 
     def predict(grid: Array) -> Distribution:
-        values = column.dates(grid) if column.kind == "date" else grid
-        table = pd.DataFrame({other.name: np.nan for other in inputs} | {column.name: values})
-        return model.predict_dist(table)
+        return model.predict_dist(only.table(grid))
 
-    # An estimate of an empty cell is no place to draw a point.
-    seen = X[len(inputs)] == 0 if model.schema_.marked else slice(None)
-    return plots.plot_curve(column, model.target_name_, X[used[0], seen], y[seen], predict)
+    return plots.plot_curve(only.column, model.target_name_, only.x, y[only.seen], predict)

@@ -10,6 +10,7 @@ from covary.errors import InputError
 from covary.inference import averaging
 from covary.inference.beliefs import target_variance
 from covary.inference.ensemble import Ensemble, Member, Query
+from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Rows
 from covary.means import Mean
 from covary.models import gap_noise
@@ -17,7 +18,7 @@ from covary.models.base import Labelled
 from covary.models.specification import Specification
 from covary.numerics import Array, Indices
 from covary.numerics.threads import own_threads
-from covary.selection import solver_choice
+from covary.selection import latent_choice, solver_choice
 from covary.selection.recipe import Recipe, relearn
 from covary.selection.solver_report import SolverReport
 from covary.tables.copies import Copies, contradictions, has_copies
@@ -48,9 +49,12 @@ class FittedGP:
         rng: np.random.Generator,
     ) -> "FittedGP":
         X, y, method = filled.X, labelled.y, specification.method
+        specification = specification.for_rows(labelled)
         specification.check_target(y, labelled.table)
-        mean = specification.fit_mean(X, y, schema)
+        mean = specification.fit_mean(X, y, schema, specification.given_with(labelled))
         rows = _rows(specification, mean, schema, labelled, X)
+        if not specification.is_exact:
+            return cls._approximate(specification, schema, mean, rows, rng)
         if len(filled.rows):
             variance = target_variance(specification.given_warp.forward(y))
             rows = replace(rows, gap_noise=gap_noise.first_guess(filled, variance))
@@ -73,10 +77,39 @@ class FittedGP:
         ensemble = Ensemble(mode.objective.evidence, Member.at(mode), averaging.draw(mode, rng))
         return cls(specification, mean, rows, copies, ensemble, report)
 
+    @classmethod
+    def _approximate(
+        cls,
+        specification: Specification,
+        schema: Schema,
+        mean: Mean,
+        rows: Rows,
+        rng: np.random.Generator,
+    ) -> "FittedGP":
+        process, asked = specification.process(rows, schema), specification.solver
+        assert isinstance(process, LatentProcess)
+        process, solver = latent_choice.choose(process, len(rows), specification.inference, asked)
+        automatic = specification.is_automatic
+        recipe = Recipe(
+            specification.method, automatic, rng, asked == "auto", specification.or_poisson
+        )
+        mode, report = latent_choice.learn(recipe, process, rows, solver, isinstance(asked, str))
+        ensemble = Ensemble(mode.objective.evidence, Member.at(mode), averaging.draw(mode, rng))
+        if specification.inference == "mcmc":
+            ensemble = ensemble.sampled(rng)
+        return cls(specification, mean, rows, None, ensemble, report)
+
     def extended(self, schema: Schema, labelled: Labelled, filled: Filled) -> "FittedGP":
         mode = self.ensemble.mode
         self.specification.check_target(labelled.y, labelled.table)
         more = _rows(self.specification, self.mean, schema, labelled, filled.X)
+        if isinstance(mode.process, LatentProcess):
+            rows, inference = self.rows.joined(more), self.specification.inference
+            latent_choice.check(mode.process, len(rows), inference, self.ensemble.evidence.solver)
+            ensemble = self.ensemble.on(rows, appended=True)
+            if inference == "mcmc":
+                ensemble = ensemble.sampled(np.random.default_rng(len(rows)))
+            return replace(self, rows=rows, ensemble=ensemble)
         if more.known_noise is None and self.usual_noise is not None:
             more = replace(more, known_noise=np.full(len(more), self.usual_noise))
         if len(filled.rows):
@@ -101,11 +134,13 @@ class FittedGP:
         noise: Array | None = None,
         latent: bool = False,
         mean_only: bool = False,
+        given: Array | None = None,
     ) -> Distribution:
         shift, variance = gap_noise.effect(self.ensemble.mode, self.mean, filled)
         query = self.query(schema, table, filled)
         known = self.usual_noise if noise is None else noise
-        query = replace(query, offset=query.offset + shift, gap_noise=variance, known_noise=known)
+        offset = query.offset + shift
+        query = replace(query, offset=offset, gap_noise=variance, known_noise=known, given=given)
         fresh = self.ensemble.predict(query, latent, mean_only)
         if latent or noise is not None or not (self.copies and self.copies.chance):
             return fresh
@@ -152,7 +187,7 @@ def _rows(
     specification: Specification, mean: Mean, schema: Schema, labelled: Labelled, X: Array
 ) -> Rows:
     H, offset = _prior_mean(specification, mean, schema, labelled.table, X)
-    return Rows(X, labelled.y, H, offset, labelled.noise)
+    return Rows(X, labelled.y, H, offset, labelled.noise, given=specification.given_with(labelled))
 
 
 def _distinct(rows: Rows, copies: Copies | None) -> Rows:

@@ -28,8 +28,10 @@ def effect(member: Member, mean: Mean, filled: Filled) -> tuple[Array, Array]:
 
         def latent(X: Array) -> Array:
             H = mean.basis(X)
-            return member.latent_mean(X, H) + H @ mean.coefficients
+            return member.latent_means(X, H) + H @ mean.coefficients
 
-        average, variance[filled.rows] = filled.effect(latent)
-        shift[filled.rows] = average - latent(np.ascontiguousarray(filled.X[:, filled.rows]))
+        average, spread = filled.effect(latent)
+        shift, variance = np.zeros((2, *average.shape[:-1], filled.X.shape[1]))
+        shift[..., filled.rows] = average - latent(np.ascontiguousarray(filled.X[:, filled.rows]))
+        variance[..., filled.rows] = spread
     return shift, variance

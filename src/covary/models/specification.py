@@ -1,6 +1,6 @@
 """GPRegressor's arguments, checked and turned into objects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -9,22 +9,46 @@ import pandas as pd
 from covary import solvers
 from covary.errors import InputError, choices
 from covary.inference.beliefs import Method
+from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Process, Rows
 from covary.kernels import Kernel, Matern, parse_kernel
-from covary.likelihoods import Gaussian
+from covary.kernels.text import parse
+from covary.likelihoods import Censored, Gaussian, Heteroscedastic, Likelihood
+from covary.likelihoods.names import name_of, named
 from covary.means import Mean
+from covary.models.base import Labelled
 from covary.numerics import Array
 from covary.parameters import Fixed, Param
-from covary.selection import warping
+from covary.selection import latent_choice, warping
 from covary.tables.frames import row_names
 from covary.tables.schema import Schema, Table
 from covary.warps import Log, Warp, Warps
+
+_INFERENCES = ("auto", "exact", "ep", "laplace", "variational", "mcmc")
+_WHO_TAKES = {
+    "exposure": "likelihood='count'",
+    "trials": "likelihood='binomial'",
+    "censored": "likelihood='censored'",
+}
 
 
 def _one_of(name: str, value: Any, known: tuple[Any, ...]) -> Any:
     if not (isinstance(value, str | None) and value in known):
         raise InputError(f"{name} cannot be {value!r}. {choices(value, known)}")
     return value
+
+
+def _likelihood(given: Any, noise: Param | None) -> Likelihood:
+    likelihood = named(given, parse) if isinstance(given, str) else given
+    if not isinstance(likelihood, Likelihood):
+        raise InputError(
+            f"likelihood must be a name, or come from covary.likelihoods, not {given!r}."
+        )
+    if noise is None:
+        return likelihood
+    if likelihood.params.get("noise") != Param():
+        raise InputError(f"{likelihood!r} takes no noise= besides. Leave noise as None.")
+    return replace(likelihood, **(likelihood.params | {"noise": noise}))
 
 
 @dataclass(frozen=True)
@@ -35,10 +59,13 @@ class Specification:
     method: Method
     solver: solvers.Solver | str
     warp: str | None
+    likelihood: Likelihood = field(default_factory=Gaussian)
+    inference: str = "auto"
+    or_poisson: bool = False  # whether the evidence may drop a negative binomial's dispersion
 
     @classmethod
-    def of(cls, model: Any) -> "Specification":
-        kernel, noise, solver = model.kernel, model.noise, model.solver
+    def of(cls, model: Any, likelihood: Likelihood | None = None) -> "Specification":
+        kernel, noise, solver = model.kernel, getattr(model, "noise", None), model.solver
         kernel = parse_kernel(kernel) if isinstance(kernel, str) else kernel
         if not isinstance(kernel, Kernel | None):
             raise InputError(f"kernel must come from covary.kernels, or be text, not {kernel!r}.")
@@ -51,12 +78,70 @@ class Specification:
                     "Variances for each row go to fit(X, y, noise=...)."
                 )
             noise = Fixed(noise)
-        _one_of("likelihood", model.likelihood, ("gaussian",))
+        likelihood = likelihood or _likelihood(model.likelihood, noise)
+        inference = _one_of("inference", getattr(model, "inference", "auto"), _INFERENCES)
+        latent_choice.check_inference(inference, likelihood)
         if not isinstance(solver, solvers.Solver):
             _one_of("solver", solver, ("auto", *solvers.CATALOGUE))
         method = _one_of("hyperparameters", model.hyperparameters, get_args(Method))
-        warp = _one_of("warp", model.warp, ("auto", None, "log"))
-        return cls(kernel, model.mean, noise, method, solver, warp)
+        warp = _one_of("warp", getattr(model, "warp", None), ("auto", None, "log"))
+        if isinstance(stated := likelihood.params.get("noise"), Param) and stated != Param():
+            noise = stated
+        or_poisson = isinstance(model.likelihood, str) and model.likelihood.lower() == "count"
+        return cls(
+            kernel, model.mean, noise, method, solver, warp, likelihood, inference, or_poisson
+        )
+
+    @property
+    def is_exact(self) -> bool:
+        return type(self.likelihood) is Gaussian and self.inference in ("auto", "exact")
+
+    def for_rows(self, labelled: Labelled) -> "Specification":
+        """With the likelihood ready for this target."""
+        likelihood = self.likelihood.bind(labelled.y)
+        if "censored" in labelled.facts and type(likelihood) is Gaussian:
+            likelihood = Censored(likelihood.params["noise"])
+            latent_choice.check_inference(self.inference, likelihood)
+        bound = replace(self, likelihood=likelihood)
+        if not bound.is_exact:
+            if self.warp == "log":
+                raise InputError("warp='log' is for normal noise. Try likelihood='gamma' alone.")
+            if self.noise == Fixed(0):
+                raise InputError("noise=0 needs likelihood='gaussian' and inference='auto'.")
+            if likelihood.shift_free and callable(self.mean):
+                raise InputError("Softmax has a function for each class, so mean cannot be one.")
+        return bound
+
+    def given(self, facts: dict[str, Array], noise: Array | None = None) -> Array | None:
+        """What the likelihood is told of each row. Other facts would be lost, so are refused."""
+        if noise is not None and not self.is_exact:
+            raise InputError(
+                "Known variances for each row need likelihood='gaussian' and inference='auto', "
+                "and no censoring."
+            )
+        for name in facts.keys() - {self.likelihood.fact}:
+            raise InputError(
+                f"{name}= has no meaning for the {name_of(type(self.likelihood))} likelihood. "
+                f"Use {_WHO_TAKES[name]}."
+            )
+        return facts.get(self.likelihood.fact or "")
+
+    def given_with(self, labelled: Labelled) -> Array | None:
+        """The same for rows with a target, which must be one that the likelihood allows."""
+        given, y, likelihood = (
+            self.given(labelled.facts, labelled.noise),
+            labelled.y,
+            self.likelihood,
+        )
+        if given is None and likelihood.fact:
+            given = np.full(len(y), likelihood.usual)
+        if len(wrong := np.flatnonzero(~likelihood.on(given).allows(y))):
+            raise InputError(
+                f"The target {labelled.target!r} is {y[wrong[0]]:g} in "
+                f"{row_names(labelled.table, wrong)}, and the {name_of(type(likelihood))} "
+                f"likelihood takes {likelihood.domain}. Correct the rows, or use another."
+            )
+        return given
 
     @property
     def starting_kernel(self) -> Kernel:
@@ -78,7 +163,13 @@ class Specification:
                 "values above 0. warp='auto' takes any."
             )
 
-    def fit_mean(self, X: Array, y: Array, schema: Schema) -> Mean:
+    def fit_mean(self, X: Array, y: Array, schema: Schema, given: Array | None = None) -> Mean:
+        if not self.is_exact:  # the mean is that of f
+            y = (
+                0 * y
+                if self.likelihood.shift_free
+                else np.atleast_2d(self.likelihood.on(given).start(y)[0])[0]
+            )
         if self.mean == "constant":
             return Mean.constant(X, self.given_warp.forward(y))
         if self.mean == "linear":
@@ -107,6 +198,8 @@ class Specification:
 
     def process(self, rows: Rows, schema: Schema) -> Process:
         """The model before it is fitted."""
+        if not self.is_exact:
+            return self._latent_process(rows, schema)
         noise = self.noise
         if rows.known_noise is not None:
             noise = Fixed(float(np.median(rows.known_noise)))
@@ -117,3 +210,12 @@ class Specification:
             numbers = np.array([column.kind == "number" for column in schema.inputs])
             warps = warping.candidates(rows, numbers, target)
         return Process(self.starting_kernel.bind(schema.columns), Gaussian(noise), warps)
+
+    def _latent_process(self, rows: Rows, schema: Schema) -> LatentProcess:
+        varying = isinstance(self.likelihood, Heteroscedastic)
+        return LatentProcess(
+            self.starting_kernel.bind(schema.columns),
+            self.likelihood,
+            noise_kernel=Matern(nu=2.5).bind(schema.columns) if varying else None,
+            has_level=bool(rows.H.shape[1]),
+        )

@@ -1,20 +1,30 @@
 """A fitted GP in the model file. It holds the rows and θ; the factors are worked out again."""
 
+from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 
 from covary import solvers
-from covary.inference.ensemble import Ensemble
+from covary.inference.ensemble import Ensemble, Member
 from covary.inference.evidence import Evidence
+from covary.inference.latent_evidence import LOOSE, TIGHT, LatentEvidence
+from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Process, Rows
+from covary.inference.sites import Sites
+from covary.inference.slice_sampling import Sampled
 from covary.inference.space import Space
+from covary.kernels import Kernel
 from covary.kernels.text import parse, parse_kernel
 from covary.likelihoods import Gaussian
+from covary.likelihoods.names import named
 from covary.means import Mean
 from covary.models.archive import Document
 from covary.models.fitted_gp import FittedGP
 from covary.models.specification import Specification
+from covary.numerics import Array
+from covary.selection import latent_choice
 from covary.selection.solver_report import SolverReport
 from covary.tables.copies import Copies
 from covary.tables.schema import Schema
@@ -27,7 +37,7 @@ def describe(fitted: FittedGP) -> Document:
     warps = process.warps
     return {
         "kernel": repr(process.kernel),
-        "noise": repr(process.likelihood.params["noise"]),
+        **_describe_likelihood(ensemble, process),
         "target_warp": _describe_warp(warps.target),
         "input_warps": [
             [k, _describe_warp(w)] for k, w in zip(warps.positions, warps.inputs, strict=True)
@@ -50,6 +60,8 @@ def restore(state: Document, specification: Specification, schema: Schema) -> Fi
         tuple(_restore_warp(warp) for _, warp in state["input_warps"]),
     )
     kernel = parse_kernel(state["kernel"]).bind(schema.columns)
+    if "likelihood" in state:
+        return _restore_latent(state, specification, schema, kernel, warps)
     space = Space(Process(kernel, Gaussian(parse(state["noise"])), warps))
     _check_arrays(state, len(schema.columns.names), len(space))
     solver = solvers.CATALOGUE[state["solver"]["name"]](**state["solver"]["settings"])
@@ -62,6 +74,49 @@ def restore(state: Document, specification: Specification, schema: Schema) -> Fi
     return FittedGP(specification, mean, rows, copies, ensemble, report)
 
 
+def _describe_likelihood(ensemble: Ensemble, process: Process) -> Document:
+    if not isinstance(process, LatentProcess):
+        return {"noise": repr(process.likelihood.params["noise"])}
+    posteriors: list[Any] = [member.posterior for member in [ensemble.mode, *ensemble.draws]]
+    return {
+        "likelihood": repr(process.likelihood),
+        "inference": process.inference,
+        "noise_kernel": process.noise_kernel and repr(process.noise_kernel),
+        "sites": [np.array(posterior.sites) for posterior in posteriors],
+        "log_evidence": np.array([posterior.trend.log_evidence for posterior in posteriors]),
+        "latent_draws": [getattr(posterior, "draws", None) for posterior in posteriors],
+    }
+
+
+def _restore_latent(
+    state: Document, specification: Specification, schema: Schema, kernel: Kernel, warps: Warps
+) -> FittedGP:
+    """The sites are stored, so nothing is searched for again."""
+    rows, likelihood = Rows(**state["rows"]), named(state["likelihood"], parse)
+    second = state["noise_kernel"] and parse_kernel(state["noise_kernel"]).bind(schema.columns)
+    likelihood, level = likelihood.bind(rows.y), bool(rows.H.shape[1])
+    space = Space(LatentProcess(kernel, likelihood, warps, state["inference"], second, level))
+    _check_arrays(state, len(schema.columns.names), len(space))
+    solver = solvers.CATALOGUE[state["solver"]["name"]](**state["solver"]["settings"])
+    latent_choice.check(space.template, len(rows), specification.inference, solver)  # type: ignore[arg-type]
+    tolerance = LOOSE if specification.method == "average" else TIGHT
+    evidence = LatentEvidence(space, rows, solver, tolerance).planned(state["theta"])
+
+    def member(theta: Array, sites: Array, value: float, draws: Array | None) -> Member:
+        if sites.shape != (2, likelihood.latents, len(rows)) or not (sites[0] > 0).all():
+            raise ValueError("its sites do not match its rows")
+        posterior = evidence.given(theta, Sites(*sites), float(value))
+        posterior = posterior if draws is None else Sampled(posterior, draws)
+        return Member(theta, posterior.process, posterior)
+
+    stored = (state[name] for name in ("sites", "log_evidence", "latent_draws"))
+    mode, *draws = starmap(member, zip([state["theta"], *state["draws"]], *stored, strict=True))
+    evidence.remember(mode.posterior)
+    specification = replace(specification, likelihood=likelihood)
+    report, mean = SolverReport(**state["solver_report"]), Mean(**state["mean"])
+    return FittedGP(specification, mean, rows, None, Ensemble(evidence, mode, draws), report)
+
+
 def _check_arrays(state: Document, inputs: int, parameters: int) -> None:
     """Compiled loops trust these shapes."""
     rows, mean = state["rows"], state["mean"]
@@ -70,6 +125,7 @@ def _check_arrays(state: Document, inputs: int, parameters: int) -> None:
         (rows["X"], (inputs, n)),
         (rows["H"], (n, q)),
         *((rows[name], (n,)) for name in ("y", "offset", "gap_noise")),
+        (rows.get("given"), (n,)),
         (mean["centre"], (inputs,)),
         (mean["directions"], (inputs, max(q - 1, 0))),
         (mean["coefficients"], (q,)),

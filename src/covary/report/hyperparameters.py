@@ -7,6 +7,8 @@ import numpy as np
 from covary.kernels import Kernel, Matern, Periodic, Stationary, Sum
 from covary.kernels.base import ColumnKernel, Combination
 from covary.kernels.pair_loops import MISMATCH
+from covary.likelihoods import Likelihood
+from covary.likelihoods.names import name_of
 from covary.numerics import Array, Mask
 from covary.report.summary import Fact, Listing
 from covary.report.text import figure, label
@@ -14,6 +16,13 @@ from covary.tables.schema import Schema
 from covary.warps import Warp, Warps
 
 _MOST_SHOWN = 20
+_METHODS = {
+    "ep": "expectation propagation",
+    "laplace": "Laplace's method",
+    "variational": "variational inference",
+    "mcmc": "elliptical slice sampling",
+    "mode": "its mode alone",
+}
 
 
 def slope(warp: Warp, at: float) -> float:
@@ -124,3 +133,13 @@ def _shown(scale: dict[str, Any]) -> str:
         return f"levels correlate {scale['value']:.3f}"
     number = f"{scale['value']:.6g}" if scale["quantity"] == "period" else figure(scale["value"])
     return f"{number} {scale['unit']}" if scale["unit"] else number
+
+
+def likelihood_fact(likelihood: Likelihood, inference: str) -> Fact:
+    name = getattr(likelihood, "link", name_of(type(likelihood)))
+    settings = [
+        f"{key} {', '.join(map(figure, np.ravel(getattr(likelihood, key))))}"
+        for key in likelihood.domains
+    ]
+    text = name + f" ({'; '.join(settings)})" * bool(settings) + f", by {_METHODS[inference]}"
+    return Fact("Likelihood", text, {"likelihood": repr(likelihood), "inference": inference})

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from covary.diagnose.residuals import Symptom
 from covary.diagnose.validation import FEWEST_ROWS, LEAST_GAIN, LEVEL, Gain, Validation
 
 
@@ -41,25 +42,25 @@ def _skill(validation: Validation, linear: bool) -> Finding:
     doubt = ", which tuning on these same rows could explain" if apparent else ""
     if not over_mean.clear:
         text = (
-            f"{hedge}NO BETTER THAN THE MEAN. The RMSE is {_change(over_mean)} the mean's"
+            f"{hedge}NO BETTER THAN THE MEAN. The RMSE is {change(over_mean)} the mean's"
             f"{doubt}. These rows do not show that the inputs predict the target."
         )
         return Finding("no_better_than_mean", True, text)
     if linear:
-        return Finding("skill", False, f"The RMSE is {_change(over_mean)} the mean's.")
+        return Finding("skill", False, f"The RMSE is {change(over_mean)} the mean's.")
     if not over_line.clear:
         text = (
-            f"{hedge}NO BETTER THAN A LINEAR MODEL. The RMSE is {_change(over_line)} a linear "
-            f"model's{doubt}. It is {_change(over_mean)} the mean's."
+            f"{hedge}NO BETTER THAN A LINEAR MODEL. The RMSE is {change(over_line)} a linear "
+            f"model's{doubt}. It is {change(over_mean)} the mean's."
         )
         return Finding("no_better_than_linear", True, text)
     text = (
-        f"The RMSE is {_change(over_line)} a linear model's, and {_change(over_mean)} the mean's."
+        f"The RMSE is {change(over_line)} a linear model's, and {change(over_mean)} the mean's."
     )
     return Finding("skill", False, text)
 
 
-def _change(gain: Gain) -> str:
+def change(gain: Gain) -> str:
     if gain.share < -9:
         return "over ten times"
     side = "below" if gain.share >= 0 else "above"
@@ -75,3 +76,17 @@ def _calibration(validation: Validation) -> Finding:
     fault = "narrow" if share < LEVEL else "wide"
     text = f"INTERVALS ARE TOO {fault.upper()}. The {held}; chance explains ± {2 * error:.1%}."
     return Finding(f"too_{fault}", True, text)
+
+
+def advice(symptom: Symptom | None) -> list[Finding]:
+    """The likelihood that would suit the errors better than normal noise does, if any."""
+    if symptom is None:
+        return []
+    name, size = symptom
+    seen = {
+        "count": f"The target holds counts, and {size:.0%} of the intervals reach below zero",
+        "heteroscedastic": f"The noise is {size:.1f} times larger in some places than in others",
+        "student_t": f"{size:.1%} of the rows are outliers, far beyond what normal noise explains",
+    }[name]
+    text = f"{seen}. Try likelihood={name!r} (--likelihood {name})."
+    return [Finding(f"try_{name}", False, text)]

@@ -27,6 +27,7 @@ class Recipe:
     choose_structure: bool
     rng: np.random.Generator
     may_change_solver: bool = False
+    or_poisson: bool = False
 
     def learn(self, process: Process, rows: Rows, solver: Solver) -> Mode:
         objective = Objective.of(process, rows, solver, self.method)
@@ -34,7 +35,8 @@ class Recipe:
         if self.method == "fixed":
             return objective.planned(start).at(start)
         if isinstance(solver, Dense):
-            return settle(self._exact(objective))
+            mode = self._exact(objective)
+            return settle(structure.with_poisson_if_enough(mode) if self.or_poisson else mode)
         # A dense pilot finds the structure and the right basin. Then the solver sees all the rows.
         sample = rows.take(self._pilot_rows(rows))
         pilot = self._exact(objective.using(rows=sample, solver=Dense()))
@@ -46,7 +48,7 @@ class Recipe:
         mode = objective.climb(objective.highest([pilot.theta, *own], 1)[0])
         if self.choose_structure and len(sample) < len(rows):
             mode = structure.with_detail(mode)
-        return follow(mode)
+        return follow(structure.with_poisson_if_enough(mode) if self.or_poisson else mode)
 
     def _exact(self, objective: Objective) -> Mode:
         rows = objective.evidence.rows

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from covary.inference.latent_process import LatentProcess
 from covary.inference.objective import Mode
 from covary.inference.process import Process
 from covary.kernels import Matern, Sum
 from covary.kernels.columns import Scales
+from covary.likelihoods import Poisson
+from covary.likelihoods.labels import Labels
 from covary.numerics import Mask
 from covary.parameters import Fixed
 from covary.selection import warping
@@ -15,6 +18,7 @@ from covary.warps import ShiftedLog, Warp, Warps
 
 _MANY_ROWS = 350
 _DETAIL_GAIN = 4.0  # nats
+_DISPERSION_GAIN, _HOPELESS = 1.0, 0.3  # nats, and nats a row that no climb makes up
 _SLIGHT_WARP_GAIN, _CLEAR_WARP_GAIN = 0.05, 0.3  # nats a row
 
 
@@ -71,6 +75,8 @@ def with_detail(mode: Mode) -> Mode:
         return mode
     assert smooth.table
     rough = Matern(nu=1.5).bind(smooth.table)
+    if isinstance(process, LatentProcess):
+        return _with_latent_detail(mode, smooth, rough)
     noise = rows.noise(process.likelihood.noise, process.warps.target)
     scatter = float(np.median(noise)) + 1e-8 * smooth.variance
     finest = rough.suggest(Scales(rows.X, rows.y, scatter))["lengthscale"].rivals[-1]
@@ -88,7 +94,38 @@ def with_detail(mode: Mode) -> Mode:
         )
         for lengthscale, share, kept in sizes
     ]
+    return _best_if_richer(mode, options)
+
+
+def _with_latent_detail(mode: Mode, smooth: Matern, rough: Matern) -> Mode:
+    """A label tells too little for a second term to earn its cost."""
+    if isinstance(mode.process.likelihood, Labels):
+        return mode
+    posterior = mode.posterior
+    scatter = min(float(np.median(posterior.data.noise)), smooth.variance)
+    options = [
+        replace(
+            mode.process,
+            kernel=smooth
+            + rough.changed(lengthscale=factor * smooth.lengthscale, variance=share * scatter),
+        )
+        for factor, share in [(0.3, 1.0), (0.05, 0.3)]
+    ]
+    return _best_if_richer(mode, options)
+
+
+def _best_if_richer(mode: Mode, options: list[Process]) -> Mode:
     objective, _ = mode.rivalled_by(options[0])
     starts = [objective.evidence.space.theta(option) for option in options]
     richer = objective.climb(objective.highest(starts, 1)[0])
     return richer if richer.value > mode.value + _DETAIL_GAIN else mode
+
+
+def with_poisson_if_enough(mode: Mode) -> Mode:
+    """Keep a negative binomial only if its dispersion gains enough to pay for itself."""
+    objective, theta = mode.rivalled_by(replace(mode.process, likelihood=Poisson()))
+    rows = objective.evidence.rows
+    if mode.value - objective.value(theta) > _HOPELESS * len(rows) + _DISPERSION_GAIN:
+        return mode
+    poisson = objective.climb(theta)
+    return mode if mode.value > poisson.value + _DISPERSION_GAIN else poisson

@@ -1,6 +1,7 @@
 """Whatever users pass as X, y or a fact about each row, checked and put in one form."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -75,12 +76,12 @@ def row_names(table: Any, rows: Any) -> str:
     return f"{word}{'s' * (len(rows) > 1)} {listing(shown)}{more}"
 
 
-def as_target(y: Any, X: Any) -> tuple[Array, str]:
-    """The target as numbers, NaN where it is empty, and its name."""
+def one_column(y: Any, X: Any, what: str = "number") -> tuple[Any, str]:
+    """The target as a series or a 1-D array, and its name."""
     if y is None:
         raise InputError("This model requires y to be passed, but the target y is None.")
     y = y.to_pandas() if hasattr(y, "to_pandas") else y
-    rule = f"y must hold one number for each of the {len(X)} rows of X."
+    rule = f"y must hold one {what} for each of the {len(X)} rows of X."
     try:
         y = y if isinstance(y, pd.Series | pd.DataFrame) else _unmasked(y)
     except ValueError:
@@ -91,16 +92,21 @@ def as_target(y: Any, X: Any) -> tuple[Array, str]:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. It is read as one.",
             DataConversionWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
     if y.ndim != 1 or len(y) != len(X):
         raise InputError(f"{rule} Its shape is {y.shape}.")
-    name = "y" if getattr(y, "name", None) is None else str(y.name)
+    _check_order(y, X, "y")
+    return y, "y" if getattr(y, "name", None) is None else str(y.name)
+
+
+def as_target(y: Any, X: Any) -> tuple[Array, str]:
+    """The target as numbers, NaN where it is empty, and its name."""
+    y, name = one_column(y, X)
     if y.dtype.kind in "cmM":
         kind = "Complex data not supported" if y.dtype.kind == "c" else "It holds times"
         raise InputError(f"The target {name!r} must be real numbers. {kind}.")
-    _check_order(y, X, "y")
     if isinstance(y, np.ndarray) and y.dtype.kind in "biuf":
         values = y.astype(float)
     elif y.dtype.kind in "biuf":
@@ -143,20 +149,38 @@ def require_moderate(values: Array, what: str, table: Any) -> None:
         )
 
 
-def as_variances(noise: Any, table: Any, needed: Any = True) -> Array:
-    """Known noise, one variance a row."""
-    _check_order(noise, table, "noise")
+_SIDES = {"right": 1, "true": 1, "left": -1, "none": 0, "false": 0, "": 0}
+_FACTS: dict[str, tuple[str, str, Callable[[Array], Any]]] = {
+    "noise": ("variance", "a variance of 0 or more", lambda x: x >= 0),
+    "exposure": ("number", "an exposure above 0", lambda x: x > 0),
+    "trials": ("number", "a whole number from 1", lambda x: (x >= 1) & (x == np.floor(x))),
+    "censored": ("value", "0, 1 or 'right', or -1 or 'left'", lambda x: np.isin(x, (-1, 0, 1))),
+}
+
+
+def as_fact(name: str, given: Any, table: Any, needed: Any = True) -> Array:
+    """What a keyword such as `noise` or `exposure` says of each row."""
+    _check_order(given, table, name)
+    noun, rule, allows = _FACTS[name]
     try:
-        values = np.asarray(noise, dtype=float)
+        values = np.asarray(given)
+        if name == "censored" and values.dtype.kind in "OU":
+            sides = [_SIDES.get(str(cell).strip().lower(), cell) for cell in values.flat]
+            values = np.reshape(np.array(sides, dtype=object), values.shape)
+        values = values.astype(float)
         values = np.array(np.broadcast_to(values.reshape(values.shape[:1]), len(table)))
     except (TypeError, ValueError):
         raise InputError(
-            f"noise must be one variance, or one for each of the {len(table)} rows."
+            f"{name} must be one {noun}, or one for each of the {len(table)} rows: {rule}."
         ) from None
-    if (wrong := needed & ~(np.isfinite(values) & (values >= 0))).any():
+    if (wrong := needed & ~(np.isfinite(values) & allows(values))).any():
         rows = np.flatnonzero(wrong)
         raise InputError(
-            f"noise is {values[rows[0]]} in {row_names(table, rows)}. Give each row a variance "
-            "of 0 or more."
+            f"{name} is {values[rows[0]]} in {row_names(table, rows)}. Give each row {rule}."
         )
     return values
+
+
+def as_variances(noise: Any, table: Any, needed: Any = True) -> Array:
+    """Known noise, one variance a row."""
+    return as_fact("noise", noise, table, needed)

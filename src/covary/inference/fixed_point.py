@@ -1,0 +1,113 @@
+"""Iterating a rule until the sites stand still."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from covary.inference.site_solving import SiteSolver
+from covary.inference.sites import RULES, Marginals, Proposal, Sites, Targets
+from covary.numerics import Array
+from covary.solvers.base import NotCovariance, Posterior
+
+MOST_STEPS = 300
+_MEMORY = 6  # earlier steps that the extrapolation draws on
+_ROUNDING, _PATIENCE = 1e-6, 8  # a gap this small that has stopped falling is rounding error
+_NAMES = {"laplace": "Laplace's method", "ep": "EP", "variational": "Variational inference"}
+
+
+class NotConverged(NotCovariance):
+    """The sites found no fixed point. A search treats such a θ as one without evidence."""
+
+
+class State(NamedTuple):
+    sites: Sites
+    posteriors: list[Posterior]
+    marginals: Marginals
+    proposal: Proposal
+    log_evidence: float
+    gap: float  # about the nats between this posterior and the proposed one
+
+    @property
+    def merit(self) -> float:
+        return self.log_evidence if self.proposal.merit is None else self.proposal.merit
+
+
+def _weighed(change: Array, at: Proposal) -> Array:
+    """A change of the sites as one of the marginals' variances and means, in their own units."""
+    pull = (change[..., 1, :, :] - change[..., 0, :, :] * at.mean) * np.sqrt(at.variance)
+    both = np.stack([change[..., 0, :, :] * at.variance, pull], axis=-3)
+    return both.reshape(*change.shape[:-3], -1)
+
+
+def visit(solver: SiteSolver, targets: Targets, sites: Sites, inference: str) -> State:
+    with np.errstate(all="ignore"):
+        posteriors = solver.condition(sites)
+        marginals = solver.marginals(posteriors, inference)
+        proposal = RULES[inference](targets, sites, marginals)
+        value = sum(posterior.trend.log_evidence for posterior in posteriors) + proposal.correction
+        change = _weighed(np.subtract(proposal.sites, sites), proposal)
+        gap = float(change @ change)
+    return State(
+        sites, posteriors, marginals, proposal, value, gap if np.isfinite(value + gap) else np.inf
+    )
+
+
+def converge(
+    solver: SiteSolver, targets: Targets, sites: Sites, inference: str, tolerance: float
+) -> State:
+    """Damped steps, with Anderson's extrapolation for all but Newton's method."""
+    state = visit(solver, targets, sites, inference)
+    history: list[tuple[Array, Array]] = []
+    widest = 0.7 if targets.likelihood.shift_free else 1.0  # classes overshoot one another
+    step, least, idle = widest, state.gap, 0
+    for _ in range(MOST_STEPS):
+        if state.gap < tolerance or (state.gap < _ROUNDING and idle > _PATIENCE):
+            return state
+        if not np.isfinite(state.gap):
+            break
+        here, change = np.array(state.sites), np.subtract(state.proposal.sites, state.sites)
+        remembered = [] if inference == "laplace" else history[-_MEMORY:]
+        sites = _extrapolated(here, change, step, remembered, state.proposal)
+        try:
+            new = visit(solver, targets, sites, inference)
+        except NotCovariance:
+            new = state._replace(gap=np.inf)
+        if new.gap < state.gap or _tolerable(new, state, inference, step):
+            history = [*remembered, (here, change)]
+            state, step = new, min(1.5 * step, widest)
+        elif remembered:
+            history = []
+        else:
+            step /= 2 if new.gap < 1e6 * state.gap else 10
+        least, idle = (state.gap, 0) if state.gap < 0.8 * least else (least, idle + 1)
+    others = [name for name in targets.likelihood.methods if name in RULES and name != inference]
+    raise NotConverged(
+        f"{_NAMES[inference]} did not converge in {MOST_STEPS} steps, so there is no answer to "
+        "give. Try " + "".join(f"inference={name!r}, " for name in others[:1]) + "a kernel of "
+        "less variance, a constant mean, or another likelihood."
+    )
+
+
+def _tolerable(new: State, old: State, inference: str, step: float) -> bool:
+    """Whether to take a step that leaves the sites further from still."""
+    if inference == "ep":  # it has nothing that must rise
+        return new.gap < 2 * old.gap or (step < 0.2 and new.gap < 100 * old.gap)
+    return bool(np.isfinite(new.gap)) and new.merit >= old.merit - 1e-9
+
+
+def _extrapolated(
+    here: Array, change: Array, step: float, history: list[tuple[Array, Array]], at: Proposal
+) -> Sites:
+    plain = here + step * change
+    if not history:
+        return Sites(*plain)
+    moves = here - np.array([sites for sites, _ in history])
+    turns = change - np.array([changes for _, changes in history])
+    A = _weighed(turns, at)
+    gram = A @ A.T
+    scale = np.sqrt(gram.diagonal()) + 1e-300
+    gram = gram / scale / scale[:, None] + 1e-9 * np.eye(len(A))
+    weights = np.linalg.solve(gram, A @ _weighed(change, at) / scale) / scale
+    precision, shift = plain - np.tensordot(weights, moves + step * turns, 1)
+    kept = np.clip(precision, 0.3 * plain[0], 3 * plain[0])
+    return Sites(kept, shift + (kept - precision) * at.mean)

@@ -1,0 +1,165 @@
+"""An approximate log evidence as a function of θ, for a likelihood that is not handled exactly."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from covary.inference import minibatches
+from covary.inference.approximation import Approximation
+from covary.inference.evidence import Evidence
+from covary.inference.fixed_point import State, converge
+from covary.inference.hinge import hinge_sites
+from covary.inference.latent_process import LatentProcess
+from covary.inference.process import Rows
+from covary.inference.site_solving import SiteSolver, dual_change, lightened
+from covary.inference.sites import Marginals, Sites, Targets
+from covary.numerics import Array
+from covary.solvers import Inducing
+from covary.solvers.base import NotCovariance, Posterior
+
+TIGHT, LOOSE = 1e-12, 1e-4  # nats between the sites and the next, for each thousand rows
+_STEP = 1e-4
+
+
+@dataclass
+class Memory:
+    """The sites of the latest gradient, from which those for a near θ are few steps away.
+
+    `posterior` and `value` only read it, so work that is shared among threads has one result.
+    """
+
+    rows: Rows | None = None
+    sites: Sites | None = None
+
+
+@dataclass(frozen=True)
+class LatentEvidence(Evidence):
+    tolerance: float = TIGHT
+    memory: Memory = field(default_factory=Memory, compare=False)
+
+    def process(self, theta: Array) -> LatentProcess:
+        process = self.space.process(theta)
+        assert isinstance(process, LatentProcess)
+        return process
+
+    def precise(self) -> "LatentEvidence":
+        return replace(self, tolerance=TIGHT, memory=replace(self.memory))
+
+    def rough(self) -> "LatentEvidence":
+        return replace(self, tolerance=LOOSE)
+
+    def remember(self, posterior: Posterior) -> None:
+        assert isinstance(posterior, Approximation)
+        self.memory.rows, self.memory.sites = self.rows, posterior.sites
+
+    @property
+    def _remembered(self) -> Sites | None:
+        return self.memory.sites if self.memory.rows is self.rows else None
+
+    def planned(self, theta: Array, revise: bool = False) -> "LatentEvidence":
+        process, rows = self.process(theta), self.rows
+        sites = self._remembered or process.targets(rows).first_sites()
+        data = process.as_observations(process.warps.points(rows.X), rows.H, sites)[0]
+        return replace(self, solver=self.solver.plan(process.kernels[0], data, revise))
+
+    def _settle(self, solver: SiteSolver, start: Sites | None) -> State:
+        process, rows = solver.process, self.rows
+        targets, method = process.targets(rows), process.inference
+        # Laplace's evidence is not stationary in the sites, so it needs them twice as exact.
+        tolerance = max(self.tolerance ** (2 if method == "laplace" else 1), TIGHT)
+        tolerance *= max(len(rows) / 1000, 1)
+        if start:
+            with suppress(NotCovariance):
+                return converge(solver, targets, start, method, tolerance)
+        start = targets.first_sites()
+        if isinstance(self.solver, Inducing):
+            start = minibatches.swept(process, rows, self.solver, start)
+        return converge(solver, targets, start, method, tolerance)
+
+    def posterior(self, theta: Array, start: Sites | None = None) -> Approximation:
+        process = self.process(theta)
+        solver = SiteSolver.of(process, self.rows, self.solver)
+        if process.inference == "mode":
+            return self.given(theta, hinge_sites(solver, process.targets(self.rows)), np.nan)
+        state = self._settle(solver, start or self._remembered)
+        latents = list(map(lightened, state.posteriors))
+        return Approximation(process, state.sites, latents, state.log_evidence)
+
+    def given(self, theta: Array, sites: Sites, log_evidence: float) -> Approximation:
+        """The posterior for sites that were found before."""
+        process = self.process(theta)
+        latents = SiteSolver.of(process, self.rows, self.solver).condition(sites)
+        return Approximation(process, sites, list(map(lightened, latents)), log_evidence)
+
+    def extended(self, theta: Array, posterior: Posterior) -> Approximation:
+        assert isinstance(posterior, Approximation)
+        sites = np.array(self.process(theta).targets(self.rows).first_sites())
+        sites[..., : len(posterior.data)] = posterior.sites
+        return self.posterior(theta, Sites(*sites))
+
+    def value(self, theta: Array, posterior: Posterior | None = None) -> float:
+        return (posterior or self.posterior(theta)).trend.log_evidence
+
+    def with_gradient(self, theta: Array) -> tuple[float, Array]:
+        """EP's evidence and the variational bound are stationary in the sites, so those are held.
+        Laplace's also moves with the mode (Rasmussen & Williams, §5.5.1)."""
+        process, rows = self.process(theta), self.rows
+        solver = SiteSolver.of(process, rows, self.solver)
+        state = self._settle(solver, self._remembered)
+        self.memory.rows, self.memory.sites = rows, state.sites
+        targets, nudge = process.targets(rows), None
+        if process.inference == "laplace":
+            nudge, terms = _laplace_terms(solver, targets, state)
+        else:
+            terms = row_terms(process.inference, state.marginals)
+        inputs = bool(process.warps.inputs)
+        (by_kernel, *by_noise_kernel), by_X = solver.gradient(state.posteriors, inputs, nudge)
+        by_values = [
+            by_kernel[: len(by_kernel) - process.level_in_kernel],
+            scores(targets, terms).sum(axis=1),
+            *by_noise_kernel,
+            np.array(process.through_input_warps(rows, by_X)),
+        ]
+        return state.log_evidence, self.space.chain(theta, np.concatenate(by_values))
+
+
+Terms = Callable[[Targets], Array]
+
+
+def row_terms(inference: str, at: Marginals) -> Terms:
+    """Each row's part of the evidence that depends on the likelihood's parameters."""
+    return lambda targets: targets.ask("tilted" if inference == "ep" else "expected", at).value
+
+
+def _laplace_terms(solver: SiteSolver, targets: Targets, state: State) -> tuple[Array, Terms]:
+    """The nudge of the sites that stands for the mode's movement, and the `row_terms`."""
+    mode, noise = state.marginals.mean, 1 / state.sites.precision[0]
+    variance = solver.marginals(state.posteriors, "variational").variance[0]
+    nudge = 0.5 * variance * targets.slopes(mode)[3] * noise
+    pull = nudge - noise * dual_change(state.posteriors[0], nudge)
+
+    def terms(targets: Targets) -> Array:
+        value, first, second, _ = targets.slopes(mode)
+        return value + pull * first + 0.5 * variance * second
+
+    return nudge, terms
+
+
+def scores(targets: Targets, terms: Terms) -> Array:
+    """The slope of each row's term in each of the likelihood's values, by central differences."""
+    likelihood = targets.likelihood
+    values = likelihood.values
+    positive = [
+        owner.domains[name].positive
+        for owner, name in likelihood.walk()
+        for _ in range(np.size(getattr(owner, name)))
+    ]
+    out = np.empty((len(values), len(targets.y)))
+    for k, step in enumerate(np.diag(_STEP * np.where(positive, values, 1.0))):
+        moved = (likelihood.with_values(values + sign * step) for sign in (1, -1))
+        with np.errstate(all="ignore"):
+            up, down = (terms(replace(targets, likelihood=each)) for each in moved)
+        out[k] = (up - down) / (2 * step[k])
+    return out

@@ -1,0 +1,132 @@
+"""What the GP regressor and classifier share: the fit, and all that describes it."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from covary.distributions import Distribution
+from covary.errors import InputError, warn
+from covary.inference.ensemble import Ensemble
+from covary.kernels import Kernel
+from covary.likelihoods import Likelihood
+from covary.models import archive, stored_gp
+from covary.models.base import Labelled, Supervised
+from covary.models.fitted_gp import FittedGP
+from covary.models.specification import Specification
+from covary.numerics import Array
+from covary.numerics.random import generator
+from covary.numerics.threads import own_threads
+from covary.tables.gaps import Imputer
+from covary.tables.schema import Schema
+from covary.warps import Warps
+
+
+class GPModel(Supervised):
+    random_state: Any
+
+    def _specification(self) -> Specification:
+        return Specification.of(self)
+
+    def _fit(self, specification: Specification, labelled: Labelled) -> Self:
+        rng = generator(self.random_state)
+        schema, points = Schema.learn(labelled.table, mark_gaps=specification.is_automatic)
+        with own_threads:
+            imputer = Imputer.learn(points, schema.numeric)
+            fitted = FittedGP.fit(specification, schema, labelled, imputer.fill(points), rng)
+        self._remember(schema, imputer, labelled.target, labelled.dropped)
+        return self._adopt(fitted)
+
+    def _update(self, labelled: Labelled) -> Self:
+        points, schema = self.schema_.read(labelled.table, type(self).__name__)
+        with own_threads:
+            fitted = self._fitted.extended(schema, labelled, self.imputer_.fill(points))
+        self.schema_, self.n_dropped_ = schema, self.n_dropped_ + labelled.dropped
+        return self._adopt(fitted)
+
+    def _adopt(self, fitted: FittedGP) -> Self:
+        self._fitted = fitted
+        if self.jitter_:
+            warn(
+                f"The covariance matrix was singular, so {self.jitter_:.2g} was added to the noise "
+                "variance. Learn the noise, or use a rougher kernel, to avoid that."
+            )
+        return self
+
+    def loo(self) -> Distribution:
+        """Each training row's prediction from all the others, at the same hyperparameters."""
+        ensemble = self._ensemble
+        with own_threads:
+            return ensemble.leave_one_out(self._fitted.original)
+
+    def log_marginal_likelihood(self, theta: Any = None, eval_gradient: bool = False) -> Any:
+        """The log evidence at `theta`, by default `theta_`, and if asked its gradient."""
+        ensemble = self._ensemble
+        theta = ensemble.mode.theta if theta is None else np.array(theta, dtype=float, ndmin=1)
+        if theta.shape != ensemble.mode.theta.shape or not np.isfinite(theta).all():
+            raise InputError(f"theta must hold a finite number for each of {self.theta_names_}.")
+        with own_threads:
+            evidence = ensemble.evidence.precise()
+            return evidence.with_gradient(theta) if eval_gradient else evidence.value(theta)
+
+    @property
+    def _ensemble(self) -> Ensemble:
+        if not hasattr(self, "_fitted"):
+            check_is_fitted(self)
+        return self._fitted.ensemble
+
+    @property
+    def kernel_(self) -> Kernel:
+        """The kernel at the mode, on the warped scale if there is one."""
+        return self._ensemble.mode.process.kernel.settled()
+
+    @property
+    def warp_(self) -> Warps | None:
+        return self._ensemble.mode.process.warps.settled() or None
+
+    @property
+    def theta_(self) -> Array:
+        """The parameters that are not held, at the mode: the logarithms of the positive ones."""
+        return self._ensemble.mode.theta.copy()
+
+    @property
+    def theta_names_(self) -> list[str]:
+        return list(self._ensemble.evidence.space.names())
+
+    @property
+    def solver_(self) -> str:
+        return self._ensemble.evidence.solver.name
+
+    @property
+    def jitter_(self) -> float:
+        """What had to be added to the noise variance for the matrix to factor. Usually 0."""
+        return self._ensemble.mode.posterior.jitter
+
+    @property
+    def log_marginal_likelihood_value_(self) -> float:
+        mode = self._ensemble.mode
+        return self._ensemble.evidence.value(mode.theta, mode.posterior)
+
+    @property
+    def likelihood_(self) -> Likelihood:
+        """The likelihood, with its parameters at the mode."""
+        return self._ensemble.mode.process.likelihood.settled()
+
+    @property
+    def inference_(self) -> str:
+        """The method that found the posterior of f."""
+        method = getattr(self._ensemble.mode.process, "inference", "exact")
+        return "mcmc" if self._fitted.specification.inference == "mcmc" else method
+
+    def _document(self) -> archive.Document:
+        document = super()._document()
+        if isinstance(likelihood := self._settings_of_fit["likelihood"], Likelihood):
+            document["settings"]["likelihood"] = repr(likelihood)
+        return document
+
+    def _state(self) -> archive.Document:
+        return stored_gp.describe(self._fitted)
+
+    def _restore(self, state: archive.Document) -> None:
+        with own_threads:
+            self._fitted = stored_gp.restore(state, self._specification(), self.schema_)
