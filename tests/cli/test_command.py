@@ -147,3 +147,33 @@ def test_help_imports_nothing_slow():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "--target" in done.stdout and not imported & {"numpy", "pandas", "rich"}
+
+
+def test_a_text_target_is_classes(run):
+    table = pd.read_csv("data.csv")
+    kinds = np.array(["=low", "mid", "high"])[pd.qcut(table.y, 3, labels=False)]
+    table.assign(y=kinds).to_csv("data.csv", index=False)
+    status, out, err = run("fit data.csv --target y --out m --plot p.png")
+    assert status == 0 and "taken as classes" in err and "classification of y" in out
+    result = pd.read_csv(io.StringIO(run("predict m data.csv")[1]))
+    assert list(result)[4:] == ["label", "p_=low", "p_high", "p_mid"]
+    assert (result.label == result.y).mean() > 0.8 and "'=low" in set(result.label)
+    np.testing.assert_allclose(result.iloc[:, 5:], covary.load("m").predict_proba(table))
+
+
+def test_a_target_of_two_values_is_classes_unless_told(run):
+    assert "two values" in run("fit data.csv --target lot --out m")[2]
+    assert {row["label"] for row in json.loads(run("predict m data.csv --json")[1])} == {"1", "2"}
+    assert "regression of lot" in run("fit data.csv --target lot --likelihood gaussian")[1]
+
+
+def test_counts_with_an_exposure(run):
+    table = pd.read_csv("data.csv")
+    counts = np.random.default_rng(0).poisson(5 * table.lot * np.exp(np.sin(table.x)))
+    table.assign(y=counts).to_csv("data.csv", index=False)
+    assert run("fit data.csv --target y --likelihood count --exposure lot --out m")[0] == 0
+    model = covary.load("m")
+    result = pd.read_csv(io.StringIO(run("predict m data.csv --exposure lot")[1]))
+    np.testing.assert_allclose(result["mean"], model.predict(table[["x", "v"]]) * table.lot)
+    assert result.lower.dtype.kind == "i" and "exposure = 1" in run("predict m data.csv")[2]
+    assert "--exposure has no meaning" in run("fit data.csv --target y --exposure lot")[2]

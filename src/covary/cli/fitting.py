@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +32,7 @@ class Roles:
     only: list[str]
     ignored: list[str]
     categories: list[str]
+    facts: dict[str, str] = field(default_factory=dict)  # the column of "exposure", and so on
 
     def split(self, cells: "Cells", missing: list[str]) -> tuple[Any, Any, Any]:
         """The inputs, the target and the known noise. Other columns are never converted."""
@@ -39,19 +40,57 @@ class Roles:
         facts = find_columns(facts, cells.names, cells.source)
         if len(set(facts)) < len(facts):
             raise InputError("--noise-column cannot be the target.")
-        dropped = {*facts, *_listed(self.ignored, cells)}
+        others = find_columns(list(self.facts.values()), cells.names, cells.source)
+        if facts[0] in others:
+            raise InputError(f"--{list(self.facts)[others.index(facts[0])]} cannot be the target.")
+        dropped = {*facts, *others, *_listed(self.ignored, cells)}
         wanted = dict.fromkeys(_listed(self.only, cells) or cells.names)
         if not (inputs := [name for name in wanted if name not in dropped]):
             raise InputError(f"{cells.source}: No column is left to predict {facts[0]!r} from.")
         categories = _listed(self.categories, cells)
-        if facts[0] in categories:
-            raise InputError(f"The target {facts[0]!r} must be numbers, so not a --category.")
         table = cells.convert(
             columns=inputs + facts, categories=categories, numbers=facts[1:], missing=missing
         )
         # As mere text, labels like "1" and "2" would be read as numbers again.
         X = table[inputs].astype({name: "category" for name in inputs if name in categories})
         return X, table[facts[0]], table[facts[1]] if facts[1:] else None
+
+
+def read_facts(cells: "Cells", columns: dict[str, str], missing: list[str]) -> dict[str, Any]:
+    """Keywords for `fit` or `predict_dist`, from the columns that hold them."""
+
+    def read(fact: str, name: str) -> Any:
+        if fact == "censored":  # words or numbers, and an empty cell for neither
+            return cells.convert(columns=[name], missing=missing).iloc[:, 0].astype(object).fillna(0)
+        return cells.convert(columns=[name], numbers=[name], missing=missing).iloc[:, 0]
+
+    return {fact: read(fact, name) for fact, name in columns.items()}
+
+
+def estimator(settings: dict[str, Any], y: Any, with_facts: bool = False) -> Any:
+    """A classifier if the likelihood is one of classes or, left out, if the target looks it."""
+    settings = dict(settings)
+    likelihood = settings.pop("likelihood", None)
+    numeric = with_facts or settings.get("noise") is not None or settings.get("warp") == "log"
+    if likelihood is None:
+        reason = "is not numbers" if y.dtype.kind != "f" else "has two values"
+        classes = y.dtype.kind == "O" or (y.dtype.kind == "f" and y.nunique() == 2 and not numeric)
+        if classes:
+            other = " For a regression, add --likelihood gaussian." * (y.dtype.kind == "f")
+            say(f"The target {y.name!r} {reason}, so it is taken as classes.{other}")
+    else:
+        from covary.kernels.text import parse
+        from covary.likelihoods.labels import Labels
+        from covary.likelihoods.names import named
+
+        settings["likelihood"], classes = likelihood, isinstance(named(likelihood, parse), Labels)
+    if not classes:
+        return covary.GPRegressor(**settings)
+    if numeric:
+        raise InputError(
+            "Classes have no noise, warp, exposure, trials or censoring. Leave those options out."
+        )
+    return covary.GPClassifier(**{k: v for k, v in settings.items() if k not in ("noise", "warp")})
 
 
 def _listed(values: list[str], cells: "Cells") -> list[str]:
@@ -76,9 +115,14 @@ def run(
     if plot and Path(plot).suffix.lower() not in _PICTURES:
         raise InputError(f"--plot {plot} needs a picture's ending. {choices('', _PICTURES)}")
     with activity.shown(f"Reading {source.path}"):
-        X, y, noise = roles.split(source.read(), source.missing)
-        progress.report(f"Fitting {len(X):,} rows")
-        model = covary.GPRegressor(**settings).fit(X, y, noise=noise)
+        cells = source.read()
+        X, y, noise = roles.split(cells, source.missing)
+        facts = read_facts(cells, roles.facts, source.missing)
+        facts |= {} if noise is None else {"noise": noise}
+        del cells
+    model = estimator(settings, y, bool(facts))  # between the spinners, since it may speak
+    with activity.shown(f"Fitting {len(X):,} rows"):
+        model.fit(X, y, **facts)
         if out:
             model.save(out)
         progress.report("Checking the fit")

@@ -5,13 +5,14 @@ import sys
 
 from covary.report.text import inert
 
-_ARGUMENT = r"mean|warp|solver|hyperparameters|kernel|noise|latent"
+_ARGUMENT = r"mean|warp|solver|hyperparameters|kernel|noise|latent|likelihood|inference"
 _REWORDINGS = [
     (r" \(\w+=(?:[^()]|\([^()]*\))*? in Python\)| \(header=\)", ""),
     (r" Variances for each row go to fit\(.*\)\.", " Variances for each row go in --noise-column."),
     (r"noise must be None, (a variance of 0 or more), or a Param", r"--noise must be \1"),
     (rf"\b({_ARGUMENT})=['\"](\w+)['\"]", r"--\1 \2"),
     (rf"^(Error: )({_ARGUMENT})(?= cannot be)", r"\1--\2"),
+    (r"^Error: (exposure|trials|censored)(?:=|(?= is| must))", r"Error: --\1"),
     (r"^Error: noise is", "Error: --noise-column is"),
     (r"(?<=Choose from 'auto', )None", "'none'"),
     (r"random_state must be a whole number, .*, not", "--seed must be 0 or more, not"),

@@ -1,23 +1,26 @@
 """`covary predict`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 import covary
 from covary import progress
 from covary.cli import activity
 from covary.cli.destinations import check_destination
+from covary.cli.fitting import read_facts
 from covary.cli.messages import say
 from covary.cli.source import Source
 from covary.cli.writing import write_csv, write_json
 from covary.errors import InputError, listing, warn
 from covary.files import atomic_write
 from covary.report.text import count
+from covary.tables.labels import class_name
 from covary.tables.names import match_names, unique_names
 
 if TYPE_CHECKING:
@@ -34,6 +37,7 @@ class Request:
     level: float
     latent: bool
     noise_column: str | None
+    facts: dict[str, str] = field(default_factory=dict)  # the column of "exposure" or "trials"
 
     def __post_init__(self) -> None:
         if not 0 < self.level < 1:
@@ -48,9 +52,11 @@ def run(model_path: str, source: Source, request: Request, out: str | None, as_j
     with activity.shown(f"Reading {source.path}"):
         model, cells = covary.load(model_path), source.read()
         table, labels = _inputs(model, cells, source.missing)
-        noise = _noise(cells, request.noise_column, source.missing)
-        echo = cells.echo(categories=labels).set_axis(_echoed_names(cells.names), axis=1)
-        results = _predict(model, table, noise, request)
+        noise = {} if request.noise_column is None else {"noise": request.noise_column}
+        facts = read_facts(cells, request.facts | noise, source.missing)
+        results = _predict(model, table, facts, request)
+        names = _echoed_names(cells.names, list(results.columns))
+        echo = cells.echo(categories=labels).set_axis(names, axis=1)
     # After the spinner, which would draw over these lines on a terminal.
     with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
         blocks = (
@@ -95,15 +101,9 @@ def _is_truths(cells: pd.Series) -> bool:
     return bool(cells.head(1000).astype(str).str.strip().str.lower().isin(["true", "false"]).any())
 
 
-def _noise(cells: "Cells", name: str | None, missing: list[str]) -> pd.Series | None:
-    if name is None:
-        return None
-    return cells.convert(columns=[name], numbers=[name], missing=missing).iloc[:, 0]
-
-
-def _echoed_names(names: list[str]) -> list[str]:
+def _echoed_names(names: list[str], results: Sequence[str] = RESULTS) -> list[str]:
     """The results keep their names, for scripts. A column that is in their way gets a number."""
-    unique = unique_names([*RESULTS, *names])[len(RESULTS) :]
+    unique = unique_names([*results, *names])[len(results) :]
     for old, new in zip(names, unique, strict=True):
         if old != new:
             warn(f"The table has its own column {old!r}, which is written as {new!r}.")
@@ -111,21 +111,48 @@ def _echoed_names(names: list[str]) -> list[str]:
 
 
 def _predict(
-    model: "Regressor", table: pd.DataFrame, noise: pd.Series | None, request: Request
+    model: Any, table: pd.DataFrame, facts: dict[str, Any], request: Request
 ) -> pd.DataFrame:
     # Flag surprises once for the whole file, then keep each block from doing so again.
     schema = model.schema_
     points, grown = schema.read(table)
     schema.flag_surprises(points, grown, table)
     model.schema_ = grown
+    _check_facts(model, facts, request)
     parts = []
     for rows in _blocks(table):
         progress.report(f"Predicting: {rows.start:,} of {len(table):,} rows done")
-        known = None if noise is None else noise.iloc[rows]
-        predicted = model.predict_dist(table.iloc[rows], latent=request.latent, noise=known)
-        values = predicted.mean, predicted.std, *predicted.interval(request.level)
-        parts.append(pd.DataFrame(dict(zip(RESULTS, values, strict=True)), table.index[rows]))
+        if hasattr(model, "classes_"):
+            columns = _classes(model, table.iloc[rows])
+        else:
+            known = {name: values.iloc[rows] for name, values in facts.items()}
+            predicted = model.predict_dist(table.iloc[rows], latent=request.latent, **known)
+            values = predicted.mean, predicted.std, *predicted.interval(request.level)
+            columns = dict(zip(RESULTS, values, strict=True))
+        parts.append(pd.DataFrame(columns, table.index[rows]))
     return pd.concat(parts)
+
+
+def _check_facts(model: Any, facts: dict[str, Any], request: Request) -> None:
+    if hasattr(model, "classes_") and (facts or request.latent):
+        raise InputError("This model predicts classes, which take no --latent or column of facts.")
+    if not hasattr(model, "likelihood_"):
+        if request.facts:
+            raise InputError(f"This model takes no --{next(iter(request.facts))}.")
+    elif (fact := model.likelihood_.fact) in ("exposure", "trials") and not (facts or request.latent):
+        if (model._fitted.rows.given != 1).any():
+            warn(f"The fit had --{fact}. Without it, each prediction is for {fact} = 1.")
+
+
+def _classes(model: Any, table: pd.DataFrame) -> dict[str, Any]:
+    """The likeliest label, then each class's probability."""
+    names = np.array(list(map(class_name, model.classes_)), dtype=object)
+    if not hasattr(model, "predict_proba"):
+        return {"label": names[(model.decision_function(table) > 0).astype(int)]}
+    probabilities = model.predict_proba(table)
+    headers = unique_names([f"p_{name}" for name in names])
+    label = names[probabilities.argmax(axis=1)]
+    return {"label": label} | dict(zip(headers, probabilities.T, strict=True))
 
 
 def _blocks(table: pd.DataFrame) -> Iterator[slice]:

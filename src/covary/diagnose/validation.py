@@ -105,7 +105,9 @@ def validate(
     if len(scored) < FEWEST_ROWS or np.ptp(y[rows]) == 0:
         return None
     observed, first = y[positions], np.arange(len(scored))
-    model = Outcomes(observed - left_out.mean, left_out.log_prob(observed), ranks(left_out, observed))
+    model = Outcomes(
+        observed - left_out.mean, left_out.log_prob(observed), ranks(left_out, observed)
+    )
     model = model.take(scored)
     baselines = {
         "linear": linear_baseline(X[:, rows], categorical, y[rows]).take(first),

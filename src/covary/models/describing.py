@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from covary.diagnose import relevance
+from covary.diagnose.residuals import symptom
 from covary.diagnose.validation import validate
 from covary.distributions import Distribution
+from covary.inference.process import Rows
 from covary.models.base import Regressor
 from covary.numerics import Array, Mask
-from covary.diagnose.residuals import symptom
-from covary.inference.process import Rows
-from covary.tables.schema import Input, Schema
 from covary.numerics.threads import own_threads
 from covary.report import hyperparameters, plots
 from covary.report.rows import table_facts
 from covary.report.summary import Fact, Listing, Summary
 from covary.report.text import figure
 from covary.report.verdict import advice, verdict
+from covary.tables.schema import Input, Schema
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,7 +47,9 @@ def outline(model: "GPModel") -> Outline:
     some = rows.take(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), False))
     with own_threads:
         signal = float(np.sqrt(kernel.diagonal(warps.points(some.X)).mean()))
-        reach, matters, spreads = (_exact if model.inference_ == "exact" else _latent)(model, some, signal)
+        reach, matters, spreads = (_exact if model.inference_ == "exact" else _latent)(
+            model, some, signal
+        )
         tuned = 0 if method == "fixed" else len(model.theta_)
         optimism = relevance.optimism(reach, tuned, len(rows), priors=method != "ml")
         evidence = model.log_marginal_likelihood_value_
@@ -62,7 +64,11 @@ def outline(model: "GPModel") -> Outline:
         *spreads,
         Fact("Jitter", added if jitter else "", {"jitter": jitter}),
         Fact("Solver", str(solver), {"solver": solver.to_dict()}),
-        Fact("Log evidence", "" if np.isnan(evidence) else f"{evidence:,.2f}", {"log_evidence": evidence}),
+        Fact(
+            "Log evidence",
+            "" if np.isnan(evidence) else f"{evidence:,.2f}",
+            {"log_evidence": evidence},
+        ),
     ]
     medians = np.median(some.X, axis=1)
     scales = hyperparameters.length_scales(kernel, warps, schema, medians, reach, matters)
@@ -116,7 +122,12 @@ def summarise(model: "GPRegressor") -> Summary:
         categorical = ~model.schema_.numeric
         validation = validate(rows.X, categorical, rows.y, positions, left_out, parts.optimism)
         findings = verdict(validation)
-        if validation and model.inference_ == "exact" and model._fitted.specification.noise is None and rows.known_noise is None:
+        if (
+            validation
+            and model.inference_ == "exact"
+            and model._fitted.specification.noise is None
+            and rows.known_noise is None
+        ):
             X = rows.X[np.ix_(np.argsort(-parts.reach)[:_MOST_SUSPECTS], positions)]
             findings += advice(symptom(X, rows.y[positions], left_out))
     title = "Gaussian process regression"

@@ -12,6 +12,7 @@ from covary.report import classes
 from covary.report.summary import Fact, Summary
 from covary.report.text import label
 from covary.report.verdict import Finding
+from covary.tables.labels import class_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +26,7 @@ _TITLE = "Gaussian process classification"
 def _names(model: "GPClassifier") -> list[str]:
     """Of the classes, in the order of their codes."""
     ordered = model.classes_[np.argsort(model._coding.codes)]
-    return [f"{name:g}" if isinstance(name, float) else str(name) for name in ordered]
+    return list(map(class_name, ordered))
 
 
 def _left_out(model: "GPClassifier") -> tuple[Indices, Array]:
@@ -49,7 +50,9 @@ def summarise(model: "GPClassifier") -> Summary:
     positions, probabilities = _left_out(model)
     X, categorical = rows.X[:, positions].copy(), ~model.schema_.numeric
     with own_threads:
-        validation = validate_classes(X, categorical, y[positions], probabilities, outline.optimism / len(y))
+        validation = validate_classes(
+            X, categorical, y[positions], probabilities, outline.optimism / len(y)
+        )
     listings = [outline.scales, *([classes.scores(validation)] if validation else [])]
     return Summary(_TITLE, model.target_name_, facts, listings, None, classes.verdict(validation))
 

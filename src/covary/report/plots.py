@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_POINTS = 5000
+_MOST_POINTS = 5000
 _MOST_BARS = 300
 _GRID = 1000
 
@@ -24,15 +24,15 @@ def plot_curve(
     column: Input, target: str, x: Array, y: Array, predict: Callable[[Array], Distribution]
 ) -> "Figure":
     """The data over one number or date, with the mean and band. x is as `column` reads it."""
-    figure, (axes,) = panels(1, (8, 4.5))
+    figure, (axes,) = _panels(1, (8, 4.5))
     grid = grid_over(column)
-    predicted, shown = predict(grid), some(len(x), MOST_POINTS)
+    predicted, shown = predict(grid), _some(len(x), _MOST_POINTS)
     seen, places = (along(axes, column, values) for values in (x[shown], grid))
     band = f"{LEVEL:.0%} of new observations"
     axes.plot(seen, y[shown], color="0.15", label="data", **_dots(len(shown)))
     axes.plot(places, predicted.mean, color="C0", label="mean")
     axes.fill_between(places, *predicted.interval(LEVEL), color="C0", alpha=0.2, lw=0, label=band)
-    name_axes(axes, label(column.name), label(target))
+    _name_axes(axes, label(column.name), label(target))
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return figure
 
@@ -57,8 +57,8 @@ def along(axes: "Axes", column: Input, x: Array) -> Any:
 
 def plot_left_out(target: str, observed: Array, left_out: Distribution) -> "Figure":
     """Leave-one-out predictions against what was observed, and how well their intervals hold."""
-    figure, (scatter, calibration) = panels(2, (10, 4.8))
-    shown = some(len(observed), MOST_POINTS)
+    figure, (scatter, calibration) = _panels(2, (10, 4.8))
+    shown = _some(len(observed), _MOST_POINTS)
     barred = shown[:_MOST_BARS]
     lower, upper = (end[barred] for end in left_out.interval(LEVEL))
     bars = f"{LEVEL:.0%} interval" + f" ({len(barred)} of the rows)" * (len(barred) < len(shown))
@@ -66,7 +66,7 @@ def plot_left_out(target: str, observed: Array, left_out: Distribution) -> "Figu
     scatter.vlines(observed[barred], lower, upper, color="C0", alpha=0.25, lw=0.8, label=bars)
     scatter.axline((observed[0], observed[0]), slope=1, color="0.3", lw=0.8)
     scatter.set_title("Each row predicted from the others")
-    name_axes(scatter, f"observed {label(target)}", f"predicted {label(target)}")
+    _name_axes(scatter, f"observed {label(target)}", f"predicted {label(target)}")
     scatter.legend(loc="upper left", frameon=False)
     _calibration(calibration, ranks(left_out, observed)[shown])
     return figure
@@ -79,18 +79,18 @@ def _calibration(axes: "Axes", rank: Array) -> None:
     band = 100 * (levels - chance), 100 * (levels + chance)
     axes.fill_between(100 * levels, *band, color="0.85", label="calibrated, within chance")
     axes.set(title="Calibration: below the band is overconfident", xlim=(0, 100), ylim=(0, 100))
-    name_axes(axes, "interval (%)", "rows that it holds (%)")
+    _name_axes(axes, "interval (%)", "rows that it holds (%)")
     axes.legend(loc="upper left", frameon=False)
 
 
-def panels(count: int, size: tuple[float, float]) -> tuple["Figure", list["Axes"]]:
+def _panels(count: int, size: tuple[float, float]) -> tuple["Figure", list["Axes"]]:
     from matplotlib import pyplot  # which is what notebooks and show() look to
 
     figure, axes = pyplot.subplots(1, count, figsize=size, layout="constrained", squeeze=False)
     return figure, list(axes[0])
 
 
-def name_axes(axes: "Axes", x: str, y: str) -> None:
+def _name_axes(axes: "Axes", x: str, y: str) -> None:
     axes.set_xlabel(x, parse_math=False, usetex=False)
     axes.set_ylabel(y, parse_math=False, usetex=False)
     axes.spines[["top", "right"]].set_visible(False)
@@ -101,8 +101,5 @@ def _dots(count: int) -> dict[str, Any]:
     return {"linestyle": "", "marker": "o", "markersize": size, "markeredgewidth": 0, "alpha": 0.7}
 
 
-def some(count: int, most: int) -> np.ndarray:
+def _some(count: int, most: int) -> np.ndarray:
     return np.random.default_rng(0).choice(count, min(count, most), replace=False)
-
-
-_panels, _name_axes, _some = panels, name_axes, some

@@ -54,9 +54,7 @@ def _skill(validation: Validation, linear: bool) -> Finding:
             f"model's{doubt}. It is {change(over_mean)} the mean's."
         )
         return Finding("no_better_than_linear", True, text)
-    text = (
-        f"The RMSE is {change(over_line)} a linear model's, and {change(over_mean)} the mean's."
-    )
+    text = f"The RMSE is {change(over_line)} a linear model's, and {change(over_mean)} the mean's."
     return Finding("skill", False, text)
 
 
@@ -88,5 +86,5 @@ def advice(symptom: Symptom | None) -> list[Finding]:
         "heteroscedastic": f"The noise is {size:.1f} times larger in some places than in others",
         "student_t": f"{size:.1%} of the rows are outliers, far beyond what normal noise explains",
     }[name]
-    text = f"{seen}. Try likelihood={name!r} (--likelihood {name})."
+    text = f"{seen}. Try the likelihood {name!r}."
     return [Finding(f"try_{name}", False, text)]

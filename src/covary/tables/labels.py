@@ -82,6 +82,11 @@ class Coding:
         return cls(classes, codes)
 
 
+def class_name(label: Any) -> str:
+    """A whole number that was read as a float is written without a point."""
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
 def _are_labels(values: np.ndarray) -> bool:
     return bool(np.isfinite(values).all() and (len(values) <= 2 or (values % 1 == 0).all()))
 

@@ -24,6 +24,13 @@ from covary.cli.options import (
     option,
 )
 
+Exposure = Annotated[Text, option("COLUMN", "Multiplies the mean of each row's count.")]
+Trials = Annotated[Text, option("COLUMN", "Holds each row's number of binomial trials.")]
+
+
+def _facts(**columns: str | None) -> dict[str, str]:
+    return {fact: name for fact, name in columns.items() if name is not None}
+
 
 def fit(
     data: Data,
@@ -37,6 +44,13 @@ def fit(
     mean: Annotated[str, option("NAME", "constant, zero or linear.")] = "constant",
     noise: Annotated[float | None, option("VARIANCE", "Hold the noise; 0 for none.")] = None,
     noise_column: NoiseColumn = None,
+    likelihood: Annotated[
+        Text, option("NAME", "Such as gaussian, student_t, heteroscedastic, count or logit.")
+    ] = None,
+    inference: Annotated[str, option("NAME", "auto, ep, laplace, variational or mcmc.")] = "auto",
+    exposure: Exposure = None,
+    trials: Trials = None,
+    censored: Annotated[Text, option("COLUMN", "right or 1: at least; left or -1: at most.")] = None,
     hyperparameters: Annotated[str, option("NAME", "average, map, ml or fixed.")] = "average",
     solver: Annotated[str, option("NAME", "auto, or a solver such as dense.")] = "auto",
     warp: Annotated[str, option("NAME", "auto, none or log.")] = "auto",
@@ -55,11 +69,14 @@ def fit(
         from covary.cli.source import Source
 
         source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
-        roles = fitting.Roles(target, noise_column, columns or [], ignore or [], category or [])
+        facts = _facts(exposure=exposure, trials=trials, censored=censored)
+        roles = fitting.Roles(target, noise_column, columns or [], ignore or [], category or [], facts)
         settings = {
             "kernel": kernel,
             "mean": mean,
             "noise": noise,
+            "likelihood": likelihood,
+            "inference": inference,
             "hyperparameters": hyperparameters,
             "solver": solver,
             "warp": None if warp.lower() == "none" else warp,
@@ -77,6 +94,8 @@ def predict(
         bool, typer.Option("--latent", help="Predict the function itself, without noise.")
     ] = False,
     noise_column: NoiseColumn = None,
+    exposure: Exposure = None,
+    trials: Trials = None,
     json: Json = False,
     separator: Separator = None,
     decimal: Decimal = None,
@@ -85,13 +104,15 @@ def predict(
     sheet: Sheet = None,
     missing: Missing = None,
 ) -> None:
-    """Add mean, std, lower and upper to each row of a table, as CSV."""
+    """Add mean, std, lower and upper, or a label and probabilities, to each row, as CSV."""
     with explained():
         from covary.cli import predicting
         from covary.cli.source import Source
 
         source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
-        predicting.run(model, source, predicting.Request(level, latent, noise_column), out, json)
+        facts = _facts(exposure=exposure, trials=trials)
+        request = predicting.Request(level, latent, noise_column, facts)
+        predicting.run(model, source, request, out, json)
 
 
 COMMANDS = [fit, predict]

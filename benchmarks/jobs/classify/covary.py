@@ -1,0 +1,26 @@
+"""GPClassifier."""
+
+import numpy as np
+
+from covary import GPClassifier
+from covary.kernels import RBF
+
+PACKAGES = ["covary"]
+
+
+def default(X, y, X_test):
+    return GPClassifier().fit(X, y).predict_proba(X_test)
+
+
+def _textbook(likelihood, inference):
+    def predict_proba(X, y, X_test):
+        kernel = RBF(np.sqrt(X.shape[1]), variance=1.0)
+        settings = {"likelihood": likelihood, "inference": inference, "hyperparameters": "ml"}
+        return GPClassifier(kernel, mean="zero", **settings).fit(X, y).predict_proba(X_test)
+
+    return predict_proba
+
+
+logit_laplace = _textbook("logit", "laplace")
+probit_laplace = _textbook("probit", "laplace")
+probit_ep = _textbook("probit", "ep")
