@@ -1,8 +1,9 @@
 """Classification: log loss with defaults, speed at an equal kernel and method, and many rows.
 
 "default": covary gets the raw table; the peers get it standardised.
+"methods": the same, with another inference, or without averaging.
 "equal": one RBF length scale, zero mean and the greatest evidence, from the same start. These are
-the models of Kuss & Rasmussen (2005), who standardise sonar and leave ionosphere as it is.
+the models of Kuss & Rasmussen (2005). Sonar is standardised, and ionosphere is left as it is.
 "large": 100,000 synthetic rows, whose least possible log loss is known.
 """
 
@@ -18,9 +19,11 @@ from sklearn.model_selection import StratifiedKFold
 
 # Each set, and how many of its five folds to run.
 FOLDS = {"ionosphere": 5, "sonar": 5, "glass": 5, "iris": 5, "wine": 5, "breast_cancer": 5}
-FOLDS |= {"oil_flow": 2, "digits": 1}
+FOLDS |= {"oil_flow": 1, "digits": 1}
+GPY_FOLDS = 3
 MODELS = {
     "default": {"covary": ["default"], "sklearn": ["default", "logistic"]},
+    "methods": {"covary": ["variational", "laplace", "mode_only"]},
     "equal": {
         "covary": ["logit_laplace", "probit_laplace", "probit_ep"],
         "sklearn": ["logit_laplace"],
@@ -63,6 +66,8 @@ def splits(options):
 def cases(library, tables, part):
     for model in MODELS[part].get(library, []):
         for name, fold, X, y, train, test in tables:
+            if library == "gpy" and fold >= GPY_FOLDS:
+                continue
             rows = {"X": X[train], "y": y[train], "X_test": X[test], "y_test": y[test]}
             yield {"set": name, "model": model, "fold": fold}, rows | {"model": model, "first": not fold}
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oracles import assert_same, numeric_gradient, smooth
+from oracles import assert_same, mixed, numeric_gradient, skewed, smooth
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from sklearn.gaussian_process import GaussianProcessClassifier
@@ -12,6 +12,7 @@ from targets import LIKELIHOODS, PAIRS, held, table
 
 from covary import GPClassifier, GPRegressor, InputError
 from covary.inference import fixed_point, minibatches
+from covary.inference.information import information
 from covary.inference.site_solving import SiteSolver
 from covary.kernels import RBF
 from covary.solvers import Inducing
@@ -144,3 +145,32 @@ def test_a_huge_prior_variance_on_separable_rows(method):
     x = np.linspace(-1, 1, 80)
     model = GPClassifier(RBF(0.5, variance=1e4), inference=method, **TEXTBOOK).fit(x, x > 0)
     assert (model.predict(x) == (x > 0)).all()
+
+
+def test_laplace_for_softmax_of_two_classes_is_that_for_the_logit():
+    X, y = smooth()
+    blocks, logit = (
+        GPClassifier(RBF(variance=v), likelihood=name, inference="laplace", **TEXTBOOK).fit(X, y > 4)
+        for name, v in [("softmax", 2.0), ("logit", 4.0)]
+    )
+    ours, true = (m.log_marginal_likelihood(eval_gradient=True) for m in (blocks, logit))
+    assert_allclose(np.r_[ours], np.r_[true], atol=1e-5)
+    assert_allclose(blocks.predict_proba(X), logit.predict_proba(X), atol=0.01)
+
+
+@pytest.mark.parametrize("likelihood", ["gamma", "heteroscedastic"])
+def test_the_gradient_through_a_warp_of_an_input(likelihood):
+    model = GPRegressor(likelihood=likelihood).fit(*skewed(40))
+    assert model.warp_.inputs
+    assert_gradient(model, 2e-3)
+
+
+def test_the_information_with_normal_noise_is_the_exact_solvers():
+    X, y = mixed(40)
+    settings = {"noise": 0.1, "hyperparameters": "fixed"}
+    kernel = RBF([1.0, 2.0, 40.0, 1.5])
+    ours, true = (
+        information(model._ensemble.evidence, model.theta_)
+        for model in (GPRegressor(kernel, inference=m, **settings).fit(X, y) for m in ("ep", "auto"))
+    )
+    assert_allclose(ours, true, atol=0.01 * true.max())

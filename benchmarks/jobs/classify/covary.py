@@ -12,6 +12,14 @@ def default(X, y, X_test):
     return GPClassifier().fit(X, y).predict_proba(X_test)
 
 
+def _with(**settings):
+    return lambda X, y, X_test: GPClassifier(**settings).fit(X, y).predict_proba(X_test)
+
+
+variational, laplace = _with(inference="variational"), _with(inference="laplace")
+mode_only = _with(hyperparameters="map")
+
+
 def _textbook(likelihood, inference):
     def predict_proba(X, y, X_test):
         kernel = RBF(np.sqrt(X.shape[1]), variance=1.0)

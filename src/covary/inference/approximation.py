@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covary.distributions import Distribution, Normal
+from covary.distributions import Distribution, Mixture, Normal
 from covary.distributions.compound import Compound
 from covary.distributions.side_by_side import SideBySide
 from covary.inference.latent_process import LatentProcess
@@ -95,6 +95,13 @@ class Approximation(Posterior):
             return SideBySide(normals) if likelihood.shift_free else normals[0]
         # A prediction is of the value itself, even for a row that was censored.
         return Compound.of(normals, likelihood.on(None if likelihood.fact == "censored" else given))
+
+    def mixed(
+        self, normals: list[Normal], shifts: list[Array], query: Query, latent: bool
+    ) -> Distribution:
+        """An equal mixture. Each latent function has its `shifts`, a row for each component."""
+        moved = (list(map(Normal.shifted, normals, each)) for each in zip(*shifts, strict=True))
+        return Mixture.of([self.distribution(each, query.given, latent) for each in moved])
 
     def left_out(self, rows: Rows, wanted: Indices) -> Distribution:
         """Each row without its own site, while the others' stay as they are."""

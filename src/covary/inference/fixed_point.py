@@ -6,6 +6,7 @@ import numpy as np
 
 from covary.inference.site_solving import SiteSolver
 from covary.inference.sites import RULES, Marginals, Proposal, Sites, Targets
+from covary.likelihoods import Likelihood
 from covary.numerics import Array
 from covary.solvers.base import NotCovariance, Posterior
 
@@ -80,11 +81,15 @@ def converge(
         else:
             step /= 2 if new.gap < 1e6 * state.gap else 10
         least, idle = (state.gap, 0) if state.gap < 0.8 * least else (least, idle + 1)
-    others = [name for name in targets.likelihood.methods if name in RULES and name != inference]
-    raise NotConverged(
+    raise not_converged(inference, targets.likelihood)
+
+
+def not_converged(inference: str, likelihood: Likelihood) -> NotConverged:
+    others = [f"inference={m!r}, " for m in likelihood.methods if m in RULES and m != inference]
+    return NotConverged(
         f"{_NAMES[inference]} did not converge in {MOST_STEPS} steps, so there is no answer to "
-        "give. Try " + "".join(f"inference={name!r}, " for name in others[:1]) + "a kernel of "
-        "less variance, a constant mean, or another likelihood."
+        f"give. Try {''.join(others[:1])}a kernel of less variance, a constant mean, or another "
+        "likelihood."
     )
 
 

@@ -19,7 +19,7 @@ from covary.numerics import Array
 from covary.solvers import Inducing
 from covary.solvers.base import NotCovariance, Posterior
 
-TIGHT, LOOSE = 1e-12, 1e-4  # nats between the sites and the next, for each thousand rows
+TIGHT, LOOSE = 1e-12, 1e-3  # nats between the sites and the next, for each thousand rows
 _STEP = 1e-4
 
 

@@ -10,8 +10,11 @@ from covary.inference.approximation import Approximation
 from covary.inference.latent_evidence import LatentEvidence, scores
 from covary.inference.site_solving import cavity
 from covary.inference.sites import Marginals, Targets
+from covary.kernels import Stationary
+from covary.kernels.layouts import Band, Metric
+from covary.kernels.pair_loops import SQUARED_GAP
 from covary.likelihoods import Likelihood
-from covary.numerics import Array
+from covary.numerics import Array, Mask
 from covary.solvers.base import Posterior
 from covary.solvers.dense import DensePosterior, multiply
 
@@ -38,8 +41,16 @@ def site_information(evidence: LatentEvidence, theta: Array, known: Posterior | 
     for slot in space.slots:
         own[slot.entries] = isinstance(slot.owner, Likelihood)
     V = np.zeros((len(theta), *alphas.shape))
-    base, *moved = evidence.each(products, [theta, *(theta + _STEP * np.eye(len(theta))[~own])])
-    V[~own] = (np.reshape(moved, (-1, *alphas.shape)) - base) / _STEP
+    left = ~own
+    for slot in space.slots:
+        if slot.owner is space.template.kernel and slot.name == "lengthscale":
+            kernel = posterior.process.kernel
+            if isinstance(kernel, Stationary) and len(slot.entries) == len(kernel.inputs):
+                sharing = slice(1 if posterior.process.noise_kernel else None)
+                numbers, responses = _by_length_scales(kernel, posterior.data.X, alphas[sharing])
+                V[slot.entries[numbers], sharing], left[slot.entries[numbers]] = responses, False
+    base, *moved = evidence.each(products, [theta, *(theta + _STEP * np.eye(len(theta))[left])])
+    V[left] = (np.reshape(moved, (-1, *alphas.shape)) - base) / _STEP
     total = np.zeros((len(theta), len(theta)))
     for latent, each, responses in zip(latents, duals, V.swapaxes(0, 1), strict=True):
         along_trend = responses @ each[:, 1:]
@@ -48,6 +59,21 @@ def site_information(evidence: LatentEvidence, theta: Array, known: Posterior | 
         total += _likelihood_information(evidence, theta, posterior)
     values, vectors = np.linalg.eigh(0.5 * (total + total.T))
     return (vectors * np.maximum(values, 0)) @ vectors.T
+
+
+def _by_length_scales(kernel: Stationary, X: Array, alphas: Array) -> tuple[Mask, Array]:
+    """Which columns are numbers, and (∂K/∂ log ℓ) α for each. Expanding (z − z′)² turns all of
+    them into one product, where differences would take a kernel matrix each."""
+    n, numbers = X.shape[1], kernel.terms == SQUARED_GAP
+    weights = kernel.lengthscale**-2.0 * np.ones(len(numbers))
+    squares = Band(0, n, n).sums(X, X, Metric(kernel.inputs, kernel.terms, weights))
+    slope = kernel.profile(squares)[1].reshape(n, n)
+    z = X[kernel.inputs[numbers]]
+    z = ((z - z.mean(axis=1, keepdims=True)) * np.sqrt(weights[numbers, None]))[:, None]
+    first, second = ((alphas * z**k).reshape(-1, n) @ slope for k in (1, 2))
+    shape = (len(z), *alphas.shape)
+    total = z * z * (alphas @ slope) - 2 * z * first.reshape(shape) + second.reshape(shape)
+    return numbers, -2 * kernel.variance * total
 
 
 def _likelihood_information(

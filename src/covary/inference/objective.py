@@ -8,6 +8,7 @@ import numpy as np
 
 from covary import progress
 from covary.inference.beliefs import Beliefs, Method
+from covary.inference.block_laplace import evidence_type
 from covary.inference.evidence import Evidence
 from covary.inference.information import information
 from covary.inference.latent_evidence import LOOSE, TIGHT, LatentEvidence
@@ -33,7 +34,8 @@ class Objective:
         space = Space(process)
         if isinstance(process, LatentProcess):
             tolerance = LOOSE if method == "average" else TIGHT
-            return cls(LatentEvidence(space, rows, solver, tolerance), Beliefs(space, rows, method))
+            evidence = evidence_type(process)(space, rows, solver, tolerance)
+            return cls(evidence, Beliefs(space, rows, method))
         return cls(Evidence(space, rows, solver), Beliefs(space, rows, method))
 
     def using(self, **changes: Any) -> "Objective":

@@ -18,7 +18,7 @@ from covary.solvers import Dense, Solver, triangle_loops
 from covary.solvers.base import Observations, Posterior
 from covary.solvers.dense import DensePosterior, not_covariance
 
-_SIDE_BY_SIDE = 150  # rows, from which the latent functions are worth a thread each
+_SIDE_BY_SIDE = 250  # rows, from which the latent functions are worth a thread each
 
 
 def cavity(posterior: Posterior, rows: Indices) -> tuple[Array, Array]:

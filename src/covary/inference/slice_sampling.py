@@ -17,6 +17,7 @@ from covary.inference.fixed_point import NotConverged
 from covary.inference.process import Query, Rows
 from covary.numerics import Array
 from covary.numerics.linalg import covariance_root
+from covary.numerics.memory import require_memory
 from covary.solvers import Dense
 from covary.solvers.base import Posterior
 
@@ -104,14 +105,11 @@ class Sampled(Approximation):
         return Dense().condition(latent.kernel, data)
 
     def predict(self, query: Query, latent: bool) -> Distribution:
+        size = (6.0 * len(self.draws) * len(self.exact) + 3 * len(self.data)) * len(query.H)
+        require_memory(size, "A prediction from every draw", "Ask for fewer rows at once.")
         X, normals = self.process.warps.points(query.X), self.normals(query, self.exact)
         shifts = [
             self.draws[:, k] @ exact.weights(X, self.process.basis(query.H, k)).T
             for k, exact in enumerate(self.exact)
         ]
-
-        def component(moves: tuple[Array, ...]) -> Distribution:
-            moved = list(map(Normal.shifted, normals, moves))
-            return self.distribution(moved, query.given, latent)
-
-        return Mixture.of([component(moves) for moves in zip(*shifts, strict=True)])
+        return self.mixed(normals, shifts, query, latent)

@@ -15,7 +15,6 @@ class Softmax(Labels):
     """Class c has the probability exp f_c / Σ exp f. The functions share one kernel."""
 
     classes: int | None = None
-    methods = ("ep", "variational", "mcmc")
     domain = "the classes of the fit"
     shift_free = True
 

@@ -14,10 +14,11 @@ from covary.inference.process import Process, Rows
 from covary.kernels import Kernel, Matern, parse_kernel
 from covary.kernels.text import parse
 from covary.likelihoods import Censored, Gaussian, Heteroscedastic, Likelihood
+from covary.likelihoods.labels import Labels
 from covary.likelihoods.names import name_of, named
 from covary.means import Mean
 from covary.models.base import Labelled
-from covary.numerics import Array
+from covary.numerics import Array, Mask
 from covary.parameters import Fixed, Param
 from covary.selection import latent_choice, warping
 from covary.tables.frames import row_names
@@ -25,11 +26,16 @@ from covary.tables.schema import Schema, Table
 from covary.warps import Log, Warp, Warps
 
 _INFERENCES = ("auto", "exact", "ep", "laplace", "variational", "mcmc")
+_MOST_TO_WARP = 1500  # rows, where the likelihood is not exact
 _WHO_TAKES = {
     "exposure": "likelihood='count'",
     "trials": "likelihood='binomial'",
     "censored": "likelihood='censored'",
 }
+
+
+def _numbers(schema: Schema) -> Mask:
+    return np.array([column.kind == "number" for column in schema.inputs])
 
 
 def _one_of(name: str, value: Any, known: tuple[Any, ...]) -> Any:
@@ -108,6 +114,8 @@ class Specification:
                 raise InputError("warp='log' is for normal noise. Try likelihood='gamma' alone.")
             if self.noise == Fixed(0):
                 raise InputError("noise=0 needs likelihood='gaussian' and inference='auto'.")
+            if likelihood.shift_free and self.mean == "linear" and self.inference == "laplace":
+                raise InputError("Softmax with mean='linear' needs inference='ep'.")
             if likelihood.shift_free and callable(self.mean):
                 raise InputError("Softmax has a function for each class, so mean cannot be one.")
         return bound
@@ -207,15 +215,18 @@ class Specification:
         if self.warp == "auto" and self.is_automatic:
             # A mean or a noise that the user stated is about the target as it is.
             target = self.mean == "constant" and noise is None
-            numbers = np.array([column.kind == "number" for column in schema.inputs])
-            warps = warping.candidates(rows, numbers, target)
+            warps = warping.candidates(rows, _numbers(schema), target)
         return Process(self.starting_kernel.bind(schema.columns), Gaussian(noise), warps)
 
     def _latent_process(self, rows: Rows, schema: Schema) -> LatentProcess:
+        warps, telling = Warps(), not isinstance(self.likelihood, Labels)
+        if self.warp == "auto" and self.is_automatic and telling and len(rows) <= _MOST_TO_WARP:
+            warps = warping.candidates(rows, _numbers(schema), target=False)
         varying = isinstance(self.likelihood, Heteroscedastic)
         return LatentProcess(
             self.starting_kernel.bind(schema.columns),
             self.likelihood,
+            warps,
             noise_kernel=Matern(nu=2.5).bind(schema.columns) if varying else None,
             has_level=bool(rows.H.shape[1]),
         )

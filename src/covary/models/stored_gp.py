@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from covary import solvers
+from covary.inference.block_laplace import evidence_type
 from covary.inference.ensemble import Ensemble, Member
 from covary.inference.evidence import Evidence
 from covary.inference.latent_evidence import LOOSE, TIGHT, LatentEvidence
@@ -95,12 +96,13 @@ def _restore_latent(
     rows, likelihood = Rows(**state["rows"]), named(state["likelihood"], parse)
     second = state["noise_kernel"] and parse_kernel(state["noise_kernel"]).bind(schema.columns)
     likelihood, level = likelihood.bind(rows.y), bool(rows.H.shape[1])
-    space = Space(LatentProcess(kernel, likelihood, warps, state["inference"], second, level))
+    process = LatentProcess(kernel, likelihood, warps, state["inference"], second, level)
+    space = Space(process)
     _check_arrays(state, len(schema.columns.names), len(space))
     solver = solvers.CATALOGUE[state["solver"]["name"]](**state["solver"]["settings"])
-    latent_choice.check(space.template, len(rows), specification.inference, solver)  # type: ignore[arg-type]
+    latent_choice.check(process, len(rows), specification.inference, solver)
     tolerance = LOOSE if specification.method == "average" else TIGHT
-    evidence = LatentEvidence(space, rows, solver, tolerance).planned(state["theta"])
+    evidence = evidence_type(process)(space, rows, solver, tolerance).planned(state["theta"])
 
     def member(theta: Array, sites: Array, value: float, draws: Array | None) -> Member:
         if sites.shape != (2, likelihood.latents, len(rows)) or not (sites[0] > 0).all():

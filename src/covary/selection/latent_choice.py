@@ -47,6 +47,10 @@ def choose(
     """The process with the method that sets its sites, and the solver that will predict."""
     likelihood = process.likelihood
     allowed = [m for m in likelihood.methods if m in _SOLVERS and inference in ("auto", m)]
+    if inference == "laplace" and likelihood.shift_free:
+        if getattr(asked, "name", asked) not in ("auto", "dense"):
+            raise InputError("Softmax with inference='laplace' works only with solver='dense'.")
+        asked = Dense()
     if isinstance(asked, str):
         asked = _suitable(process, rows, allowed) if asked == "auto" else solvers.CATALOGUE[asked]()
     if not (fitting := [method for method in allowed if asked.name in _SOLVERS[method]]):
@@ -71,7 +75,7 @@ def check(process: LatentProcess, rows: int, inference: str, solver: Solver) -> 
         )
     if isinstance(solver, Dense):
         require_memory(
-            (4.0 * process.likelihood.latents + 2) * rows**2,
+            ((8.0 if inference == "laplace" else 4.0) * process.likelihood.latents) * rows**2,
             f"The dense solver on {rows:,} rows",
             "Use solver='auto' and inference='auto', which take inducing points at this size.",
         )
@@ -117,7 +121,7 @@ def learn(
     return mode, SolverReport(solver.name, solver.budget(mode.process.kernel), learned_with=note)
 
 
-def _at(process: LatentProcess, rows: Rows, solver: Solver) -> Mode:  # type: ignore[misc]
+def _at(process: LatentProcess, rows: Rows, solver: Solver) -> Mode:
     objective = Objective.of(process, rows, solver, "fixed")
     objective = replace(objective, evidence=objective.evidence.rough())
     theta = objective.evidence.space.theta(process)
