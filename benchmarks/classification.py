@@ -23,7 +23,7 @@ FOLDS |= {"oil_flow": 1, "digits": 1}
 GPY_FOLDS = 3
 MODELS = {
     "default": {"covary": ["default"], "sklearn": ["default", "logistic"]},
-    "methods": {"covary": ["variational", "laplace", "mode_only"]},
+    "methods": {"covary": ["ep", "laplace", "mode_only"]},
     "equal": {
         "covary": ["logit_laplace", "probit_laplace", "probit_ep"],
         "sklearn": ["logit_laplace"],

@@ -16,7 +16,7 @@ def _with(**settings):
     return lambda X, y, X_test: GPClassifier(**settings).fit(X, y).predict_proba(X_test)
 
 
-variational, laplace = _with(inference="variational"), _with(inference="laplace")
+ep, laplace = _with(inference="ep"), _with(inference="laplace")
 mode_only = _with(hyperparameters="map")
 
 

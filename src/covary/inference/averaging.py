@@ -20,7 +20,7 @@ def _count(rows: int) -> int:
 def draw(mode: Mode, rng: np.random.Generator) -> list[Member]:
     """Antithetic pairs along orthogonal directions, so that few draws have the right moments."""
     objective, size = mode.objective, len(mode.theta)
-    count = _count(len(objective.evidence.rows))
+    count = _count(objective.evidence.work)
     if objective.beliefs.method != "average" or not count or not size:
         return []
     spreads, axes = np.linalg.eigh(mode.curvature)

@@ -29,6 +29,11 @@ class Evidence:
             return parallel_map(function, items)
         return [function(item) for item in items]
 
+    @property
+    def work(self) -> int:
+        """About the rows of an exact posterior that costs as much as this one."""
+        return len(self.rows)
+
     def planned(self, theta: Array, revise: bool = False) -> "Evidence":
         """With the solver made ready for these rows, at this θ."""
         process = self.space.process(theta)

@@ -44,6 +44,10 @@ class LatentEvidence(Evidence):
         assert isinstance(process, LatentProcess)
         return process
 
+    @property
+    def work(self) -> int:
+        return 2 * len(self.rows) * self.space.template.likelihood.latents
+
     def precise(self) -> "LatentEvidence":
         return replace(self, tolerance=TIGHT, memory=replace(self.memory))
 

@@ -100,7 +100,8 @@ class Objective:
         starts = list({start.tobytes(): self.beliefs.clip(start) for start in starts}.values())
         if len(starts) <= count:
             return starts
-        order = np.argsort(-np.array(self.evidence.each(self.value, starts)), kind="stable")
+        rough = replace(self, evidence=self.evidence.rough())
+        order = np.argsort(-np.array(self.evidence.each(rough.value, starts)), kind="stable")
         return [starts[i] for i in order[:count]]
 
 

@@ -19,7 +19,8 @@ def pilot_sizes(rows: int, smallest: int) -> list[int]:
 def find_mode(objective: Objective, order: np.ndarray, sizes: list[int], restarts: int) -> Mode:
     """Climb from the likeliest starts on a few rows, then carry the modes to more and more.
 
-    `order` shuffles the rows. The user's own start, if there is one, is always climbed.
+    `order` shuffles the rows. The user's own start, if there is one, is always climbed, except
+    that with no `restarts` it only competes with the others for a single climb.
     """
     beliefs, rows = objective.beliefs, objective.evidence.rows
     rivals = beliefs.rivals()
@@ -31,7 +32,7 @@ def find_mode(objective: Objective, order: np.ndarray, sizes: list[int], restart
             # More rows can reveal detail that the pilot took for noise.
             starts = stage.highest([mode.theta for mode in modes] + own + beliefs.finest(), 1)
         else:
-            starts = own + stage.highest(rivals, restarts)
+            starts = own + stage.highest(rivals, restarts) if restarts else stage.highest(own + rivals, 1)
         modes = _distinct([stage.climb(start) for start in starts])
     return modes[0]
 

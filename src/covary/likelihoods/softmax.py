@@ -15,6 +15,7 @@ class Softmax(Labels):
     """Class c has the probability exp f_c / Σ exp f. The functions share one kernel."""
 
     classes: int | None = None
+    methods = ("variational", "ep", "laplace", "mcmc")  # independent sites leave EP too unsure
     domain = "the classes of the fit"
     shift_free = True
 

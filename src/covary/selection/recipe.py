@@ -10,6 +10,7 @@ from covary.inference.information import nearest_rows
 from covary.inference.objective import Mode, Objective
 from covary.inference.process import Process, Rows
 from covary.inference.search import find_mode, pilot_sizes
+from covary.likelihoods.labels import Labels
 from covary.numerics import Indices
 from covary.selection import structure
 from covary.solvers import Dense, Solver
@@ -54,6 +55,8 @@ class Recipe:
         rows = objective.evidence.rows
         # Rival modes are the rule in few columns, and rare in many.
         restarts = 1 if self.choose_structure and len(rows.X) > 3 else 3
+        if isinstance(objective.evidence.space.template.likelihood, Labels):
+            restarts = 0  # they have no noise, which is what detail gets mistaken for
         sizes = pilot_sizes(len(rows), 200 if self.choose_structure else 500)
         mode = find_mode(objective, self.rng.permutation(len(rows)), sizes, restarts)
         return structure.choose(mode) if self.choose_structure else mode
