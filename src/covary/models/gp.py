@@ -120,6 +120,7 @@ class GPModel(Supervised):
 
     def _document(self) -> archive.Document:
         document = super()._document()
+        document["model"] = next(c.__name__ for c in type(self).__mro__ if GPModel in c.__bases__)
         if isinstance(likelihood := self._settings_of_fit["likelihood"], Likelihood):
             document["settings"]["likelihood"] = repr(likelihood)
         return document
