@@ -162,6 +162,21 @@ def test_revising_raises_the_bound():
     assert np.diff([s.log_evidence(kernel, data) for s in (stale, placed, moved)]).min() > 0.1
 
 
+@pytest.mark.parametrize("solver", ["inducing", Inducing(30, optimise=False)])
+def test_update_learns_a_region_that_had_no_points(solver, tmp_path):
+    x = np.linspace(0, 20, 400)
+    model = covary.GPRegressor("RBF(1.5)", noise=0.01, hyperparameters="fixed", solver=solver)
+    model.fit(x[:200], np.sin(x[:200])).update(x[200:], np.sin(x[200:])).save(tmp_path / "model")
+    assert_allclose(model.predict(x), np.sin(x), atol=0.05)
+    assert_allclose(covary.load(tmp_path / "model").predict(x), model.predict(x), atol=1e-8)
+
+
+def test_points_stay_for_rows_like_the_old_ones():
+    kernel, data = problem("Matern(1.5)", 300)
+    early = Inducing(20).plan(kernel, subset(data, slice(250)))
+    assert_array_equal(early.plan(kernel, data).points, early.points)
+
+
 def test_categories_do_not_move():
     _, data = problem("RBF()", 100)
     data.X[1] = data.X[1] > 0

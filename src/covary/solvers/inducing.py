@@ -20,6 +20,8 @@ _ENOUGH = 0.002  # nats a row that the bound may pay for unexplained variance
 _MOST_UNASKED, _MOST_RICHER, _MOST_ASKED = 1024, 2048, 20_000
 _CHEAP_POINTS, _CHEAP_PAIRS = 64, 2**17  # up to here, moving the points is quick
 _MOST_MOVES = 200
+_JUDGES = 2000  # old rows and new ones, on which the points are compared after an update
+_SLIGHT = 0.1  # of the noise: a missed variance that is no reason to place the points again
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,7 @@ class Inducing(Solver):
     optimise: bool | None = None
     points: Any = field(default=None, repr=False)
     placed: bool = field(default=False, kw_only=True, repr=False)  # `plan` chose the points
+    covered: int = field(default=0, kw_only=True, repr=False)  # for so many of the first rows
 
     def __post_init__(self) -> None:
         if self.count is not None:
@@ -99,15 +102,33 @@ class Inducing(Solver):
                 f"The inducing points have {self.points.shape[1]} columns, and the inputs "
                 f"{len(data.X)}. Give one row for each point."
             )
+        if self.placed and self.covered < len(data):
+            revise = revise or self._misses_new_rows(kernel, data)
+            return replace(self, covered=len(data)).plan(kernel, data, revise)
         rivals = [] if self.points is None else [self]
         if not rivals or (revise and self.placed):
             Z = place(kernel, data, self.count or _MOST_UNASKED, 0.0 if self.count else _ENOUGH)
-            rivals.append(replace(self, points=Z.T, placed=True))
+            rivals.append(replace(self, points=Z.T, placed=True, covered=len(data)))
         if revise:
             rivals = [rival._moved(kernel, data) for rival in rivals]
         if len(rivals) == 1:
             return rivals[0]
         return max(rivals, key=lambda rival: rival.log_evidence(kernel, data))
+
+    def _misses_new_rows(self, kernel: Kernel, data: Observations) -> bool:
+        """Whether they are, on average, further from the points than any old row.
+
+        A row acts only through the points, so out there it would teach nothing.
+        """
+        basis = Basis.of(kernel, np.ascontiguousarray(self.points.T))
+
+        def missed(start: int, stop: int) -> Array:
+            rows = data.take(np.arange(start, stop, 1 + (stop - start) // _JUDGES))
+            V = basis.whitener @ kernel.matrix(basis.Z, rows.X)
+            return (kernel.diagonal(rows.X) - np.einsum("ij,ij->j", V, V)) / rows.noise
+
+        new = missed(self.covered, len(data)).mean()
+        return bool(new > _SLIGHT and new > missed(0, max(self.covered, 1)).max())
 
     def _moved(self, kernel: Kernel, data: Observations) -> Self:
         """With the points' numeric coordinates moved uphill, if that is wanted."""
