@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from covary import solvers as solvers
     from covary.errors import CovaryWarning as CovaryWarning
     from covary.errors import InputError as InputError
+    from covary.inference.nuts import NUTS as NUTS
     from covary.models.linear import BayesianLinearRegression as BayesianLinearRegression
     from covary.models.loading import load as load
     from covary.models.regressor import GPRegressor as GPRegressor
@@ -27,6 +28,7 @@ _HOMES = {
     "Fixed": "parameters",
     "GPRegressor": "models.regressor",
     "InputError": "errors",
+    "NUTS": "inference.nuts",
     "Param": "parameters",
     "GPClassifier": "models.classifier",
     "Forecaster": "models.forecaster",

@@ -8,7 +8,7 @@ import numpy as np
 from covary.inference.process import Rows
 from covary.inference.space import Space
 from covary.numerics import Array
-from covary.numerics.threads import Item, Result, parallel_map
+from covary.numerics.threads import Item, Result, parallel_map, thread_count
 from covary.solvers.base import Posterior, Solver
 
 # With fewer rows the interpreter's lock makes threads a loss. With more, one job fills them all.
@@ -33,6 +33,10 @@ class Evidence:
     def work(self) -> int:
         """About the rows of an exact posterior that costs as much as this one."""
         return len(self.rows)
+
+    @property
+    def chains_at_once(self) -> int:
+        return thread_count() if len(self.rows) in _SIDE_BY_SIDE else 1
 
     def planned(self, theta: Array, revise: bool = False) -> "Evidence":
         """With the solver made ready for these rows, at this θ."""

@@ -48,6 +48,11 @@ class LatentEvidence(Evidence):
     def work(self) -> int:
         return 2 * len(self.rows) * self.space.template.likelihood.latents
 
+    @property
+    def chains_at_once(self) -> int:
+        """They would share the memory, and so depend on each other's timing."""
+        return 1
+
     def precise(self) -> "LatentEvidence":
         return replace(self, tolerance=TIGHT, memory=replace(self.memory))
 

@@ -48,6 +48,7 @@ class GPClassifier(ClassifierMixin, GPModel):
         "auto", "ep", "laplace", "variational" or "mcmc".
     hyperparameters
         "average" over their posterior, its mode ("map"), the greatest evidence ("ml"), or "fixed".
+        "mcmc" or a `NUTS` averages over draws from their exact posterior.
     solver
         "auto", "dense", "statespace", "inducing", or an object from `covary.solvers`.
     random_state
@@ -68,7 +69,7 @@ class GPClassifier(ClassifierMixin, GPModel):
         mean: Any = "constant",
         likelihood: Likelihood | str = "auto",
         inference: str = "auto",
-        hyperparameters: str = "average",
+        hyperparameters: Any = "average",
         solver: Any = "auto",
         random_state: Any = 0,
     ) -> None:

@@ -10,6 +10,7 @@ from covary.diagnose import relevance
 from covary.diagnose.residuals import symptom
 from covary.diagnose.validation import validate
 from covary.distributions import Distribution
+from covary.inference.nuts import Chains
 from covary.inference.process import Rows
 from covary.models.base import Regressor
 from covary.numerics import Array, Mask
@@ -63,6 +64,7 @@ def outline(model: "GPModel") -> Outline:
         hyperparameters.warp_fact(warps, schema.columns.names, model.target_name_),
         *spreads,
         Fact("Jitter", added if jitter else "", {"jitter": jitter}),
+        *([_sampling(fitted.chains, model.theta_names_)] if fitted.chains else []),
         Fact("Solver", str(solver), {"solver": solver.to_dict()}),
         Fact(
             "Log evidence",
@@ -73,6 +75,13 @@ def outline(model: "GPModel") -> Outline:
     medians = np.median(some.X, axis=1)
     scales = hyperparameters.length_scales(kernel, warps, schema, medians, reach, matters)
     return Outline(facts, scales, reach, optimism)
+
+
+def _sampling(chains: Chains, names: list[str]) -> Fact:
+    each = zip(names, chains.r_hat, chains.effective, strict=True)
+    values = {name: {"r_hat": r_hat, "effective_size": size} for name, r_hat, size in each}
+    facts = {"divergences": chains.diverging.sum(), "parameters": values}
+    return Fact("Sampling", str(chains), {"sampling": facts})
 
 
 def _reach(model: "GPModel", X: Array) -> Array:

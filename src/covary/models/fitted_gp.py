@@ -7,10 +7,11 @@ import numpy as np
 from covary.distributions import Distribution, Normal
 from covary.distributions.echo import Echo
 from covary.errors import InputError
-from covary.inference import averaging
+from covary.inference import averaging, nuts
 from covary.inference.beliefs import target_variance
 from covary.inference.ensemble import Ensemble, Member, Query
 from covary.inference.latent_process import LatentProcess
+from covary.inference.objective import Mode
 from covary.inference.process import Rows
 from covary.means import Mean
 from covary.models import gap_noise
@@ -27,6 +28,7 @@ from covary.tables.gaps import Filled
 from covary.tables.schema import Schema, Table
 
 _GAP_TURNS = 2
+_MOST_DRAWS, _FLOATS_OF_DRAWS = 128, 2**26
 _COPY_VARIANCE = 1e-10  # as a share of the target's: the least noise that is ever learned
 
 
@@ -38,6 +40,7 @@ class FittedGP:
     copies: Copies | None
     ensemble: Ensemble
     solver_report: SolverReport
+    chains: nuts.Chains | None = None
 
     @classmethod
     def fit(
@@ -49,6 +52,8 @@ class FittedGP:
         rng: np.random.Generator,
     ) -> "FittedGP":
         X, y, method = filled.X, labelled.y, specification.method
+        if specification.sampler:
+            nuts.libraries()  # say what is missing before any work
         specification = specification.for_rows(labelled)
         specification.check_target(y, labelled.table)
         mean = specification.fit_mean(X, y, schema, specification.given_with(labelled))
@@ -72,10 +77,10 @@ class FittedGP:
             member = Member.at(mode.using(mode.objective.evidence.solver.for_predicting()))
             rows = replace(rows, gap_noise=gap_noise.effect(member, mean, filled)[1])
             mode = relearn(mode, _distinct(rows, copies))
-        rescale = specification.is_automatic and method == "average"
+        chains = _sample(specification, mode, rng)
+        rescale = specification.is_automatic and method == "average" and not chains
         mode, report = solver_choice.final_choice(specification.solver, mode, rescale)
-        ensemble = Ensemble(mode.objective.evidence, Member.at(mode), averaging.draw(mode, rng))
-        return cls(specification, mean, rows, copies, ensemble, report)
+        return cls(specification, mean, rows, copies, _ensemble(mode, chains, rng), report, chains)
 
     @classmethod
     def _approximate(
@@ -94,10 +99,11 @@ class FittedGP:
             specification.method, automatic, rng, asked == "auto", specification.or_poisson
         )
         mode, report = latent_choice.learn(recipe, process, rows, solver, isinstance(asked, str))
-        ensemble = Ensemble(mode.objective.evidence, Member.at(mode), averaging.draw(mode, rng))
+        chains = _sample(specification, mode, rng)
+        ensemble = _ensemble(mode, chains, rng)
         if specification.inference == "mcmc":
             ensemble = ensemble.sampled(rng)
-        return cls(specification, mean, rows, None, ensemble, report)
+        return cls(specification, mean, rows, None, ensemble, report, chains)
 
     def extended(self, schema: Schema, labelled: Labelled, filled: Filled) -> "FittedGP":
         mode = self.ensemble.mode
@@ -171,6 +177,22 @@ class FittedGP:
 
     def share_out(self, values: Array) -> Array:
         return self.copies.share_out(values) if self.copies else values
+
+
+def _sample(
+    specification: Specification, mode: Mode, rng: np.random.Generator
+) -> nuts.Chains | None:
+    sampler = specification.sampler
+    return nuts.sample(mode, sampler, rng) if sampler and len(mode.theta) else None
+
+
+def _ensemble(mode: Mode, chains: nuts.Chains | None, rng: np.random.Generator) -> Ensemble:
+    evidence, best = mode.objective.evidence, Member.at(mode)
+    if not chains:
+        return Ensemble(evidence, best, averaging.draw(mode, rng))
+    size = mode.process.likelihood.latents * len(evidence.rows) ** 2  # of one draw's factors
+    draws = chains.thinned(np.clip(_FLOATS_OF_DRAWS // size, 4, _MOST_DRAWS))
+    return replace(Ensemble.at(evidence, mode.theta, draws), mode=best)
 
 
 def _prior_mean(

@@ -1,12 +1,15 @@
 """What the GP regressor and classifier share: the fit, and all that describes it."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from covary.distributions import Distribution
 from covary.errors import InputError, warn
+from covary.inference import nuts
 from covary.inference.ensemble import Ensemble
 from covary.kernels import Kernel
 from covary.likelihoods import Likelihood
@@ -94,6 +97,27 @@ class GPModel(Supervised):
         return list(self._ensemble.evidence.space.names())
 
     @property
+    def draws_(self) -> pd.DataFrame:
+        """Every draw of `hyperparameters="mcmc"`, by chain and draw, in the units of `kernel_`."""
+        space, chains = self._ensemble.evidence.space, self._fitted.chains
+        if not chains:
+            raise AttributeError("There are no draws. Fit with hyperparameters='mcmc'.")
+        index = pd.MultiIndex.from_product(
+            map(range, chains.diverging.shape), names=["chain", "draw"]
+        )
+        values = [space.natural(theta) for theta in chains.theta.reshape(len(index), -1)]
+        return pd.DataFrame(np.array(values), index, self.theta_names_)
+
+    def to_arviz(self) -> Any:
+        """`draws_`, and which of them diverged, as ArviZ's InferenceData."""
+        draws, chains = self.draws_, self._fitted.chains
+        assert chains
+        posterior = {name: draws[name].to_numpy().reshape(chains.diverging.shape) for name in draws}
+        return nuts.libraries()[0].from_dict(
+            posterior, sample_stats={"diverging": chains.diverging}
+        )
+
+    @property
     def solver_(self) -> str:
         return self._ensemble.evidence.solver.name
 
@@ -126,8 +150,10 @@ class GPModel(Supervised):
         return document
 
     def _state(self) -> archive.Document:
-        return stored_gp.describe(self._fitted)
+        chains = self._fitted.chains
+        return stored_gp.describe(self._fitted) | {"chains": chains and vars(chains)}
 
     def _restore(self, state: archive.Document) -> None:
         with own_threads:
-            self._fitted = stored_gp.restore(state, self._specification(), self.schema_)
+            fitted = stored_gp.restore(state, self._specification(), self.schema_)
+        self._fitted = replace(fitted, chains=state["chains"] and nuts.Chains(**state["chains"]))

@@ -47,6 +47,7 @@ class GPRegressor(Regressor, GPModel):
         For a likelihood that is not Gaussian: "auto", "ep", "laplace", "variational" or "mcmc".
     hyperparameters
         "average" over their posterior, its mode ("map"), the greatest evidence ("ml"), or "fixed".
+        "mcmc" or a `NUTS` averages over draws from their exact posterior.
     solver
         "auto", a solver's name, or an object from `covary.solvers`.
     warp
@@ -71,7 +72,7 @@ class GPRegressor(Regressor, GPModel):
         noise: Any = None,
         likelihood: Likelihood | str = "gaussian",
         inference: str = "auto",
-        hyperparameters: str = "average",
+        hyperparameters: Any = "average",
         solver: Any = "auto",
         warp: str | None = "auto",
         random_state: Any = 0,

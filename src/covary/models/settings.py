@@ -7,6 +7,7 @@ import numpy as np
 
 from covary import solvers
 from covary.errors import InputError
+from covary.inference.nuts import NUTS
 from covary.kernels import Kernel
 from covary.kernels.text import parse
 from covary.parameters import Param
@@ -21,6 +22,8 @@ def _describe(value: Any) -> Any:
         return {"text": repr(value)}
     if isinstance(value, solvers.Solver):
         return {"solver": value.name, "settings": value.settings}
+    if isinstance(value, NUTS):
+        return {"nuts": vars(value)}
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None  # its state has moved on since the fit
     return {"function": getattr(value, "__name__", "")} if callable(value) else value
@@ -37,6 +40,8 @@ def restore(stored: dict[str, Any], functions: dict[str, Callable[..., Any]]) ->
                 value = parse(text)
             case {"solver": str(solver), "settings": dict(options)}:
                 value = solvers.CATALOGUE[solver](**options)
+            case {"nuts": dict(options)}:
+                value = NUTS(**options)
             case {"function": str(function)} if name not in functions:
                 raise InputError(
                     f"This model's {name} is the Python function {function!r}, which a file does "

@@ -10,6 +10,7 @@ from covary import solvers
 from covary.errors import InputError, choices
 from covary.inference.beliefs import Method
 from covary.inference.latent_process import LatentProcess
+from covary.inference.nuts import NUTS
 from covary.inference.process import Process, Rows
 from covary.kernels import Kernel, Matern, parse_kernel
 from covary.kernels.text import parse
@@ -57,6 +58,16 @@ def _likelihood(given: Any, noise: Param | None) -> Likelihood:
     return replace(likelihood, **(likelihood.params | {"noise": noise}))
 
 
+def _method(given: Any, likelihood: Likelihood) -> tuple[Method, NUTS | None]:
+    if not isinstance(given, NUTS):
+        if _one_of("hyperparameters", given, (*get_args(Method), "mcmc")) != "mcmc":
+            return given, None
+        given = NUTS()
+    if "mode" in likelihood.methods:
+        raise InputError("The hinge loss has no posterior to sample. Use hyperparameters='map'.")
+    return "average", given
+
+
 @dataclass(frozen=True)
 class Specification:
     kernel: Kernel | None
@@ -68,6 +79,7 @@ class Specification:
     likelihood: Likelihood = field(default_factory=Gaussian)
     inference: str = "auto"
     or_poisson: bool = False  # whether the evidence may drop a negative binomial's dispersion
+    sampler: NUTS | None = None  # which then gives the draws to average over
 
     @classmethod
     def of(cls, model: Any, likelihood: Likelihood | None = None) -> "Specification":
@@ -89,13 +101,22 @@ class Specification:
         latent_choice.check_inference(inference, likelihood)
         if not isinstance(solver, solvers.Solver):
             _one_of("solver", solver, ("auto", *solvers.CATALOGUE))
-        method = _one_of("hyperparameters", model.hyperparameters, get_args(Method))
+        method, sampler = _method(model.hyperparameters, likelihood)
         warp = _one_of("warp", getattr(model, "warp", None), ("auto", None, "log"))
         if isinstance(stated := likelihood.params.get("noise"), Param) and stated != Param():
             noise = stated
         or_poisson = isinstance(model.likelihood, str) and model.likelihood.lower() == "count"
         return cls(
-            kernel, model.mean, noise, method, solver, warp, likelihood, inference, or_poisson
+            kernel,
+            model.mean,
+            noise,
+            method,
+            solver,
+            warp,
+            likelihood,
+            inference,
+            or_poisson,
+            sampler,
         )
 
     @property

@@ -51,7 +51,7 @@ def fit(
     exposure: Exposure = None,
     trials: Trials = None,
     censored: Annotated[Text, option("COLUMN", "right or 1: at least; left or -1: at most.")] = None,
-    hyperparameters: Annotated[str, option("NAME", "average, map, ml or fixed.")] = "average",
+    hyperparameters: Annotated[str, option("NAME", "average, map, ml, mcmc or fixed.")] = "average",
     solver: Annotated[str, option("NAME", "auto, or a solver such as dense.")] = "auto",
     warp: Annotated[str, option("NAME", "auto, none or log.")] = "auto",
     seed: Seed = 0,
