@@ -69,7 +69,10 @@ def cases(library, tables, part):
             if library == "gpy" and fold >= GPY_FOLDS:
                 continue
             rows = {"X": X[train], "y": y[train], "X_test": X[test], "y_test": y[test]}
-            yield {"set": name, "model": model, "fold": fold}, rows | {"model": model, "first": not fold}
+            yield (
+                {"set": name, "model": model, "fold": fold},
+                rows | {"model": model, "first": not fold},
+            )
 
 
 def main():
@@ -80,8 +83,16 @@ def main():
     options = parser.parse_args()
     options.only = [library for library in options.only if library in MODELS[options.part]]
     tables, keys = list(splits(options)), ["set", "model", "fold"]
-    records = collect("classify", lambda name: list(cases(name, tables, options.part)), keys, options)
-    summary = {"fold": "size", "seconds": "mean", "log_loss": "mean", "wrong": "mean", "gigabytes": "max"}
+    records = collect(
+        "classify", lambda name: list(cases(name, tables, options.part)), keys, options
+    )
+    summary = {
+        "fold": "size",
+        "seconds": "mean",
+        "log_loss": "mean",
+        "wrong": "mean",
+        "gigabytes": "max",
+    }
     scores = pd.DataFrame(records).groupby(["set", "library", "model"]).agg(summary)
     print_table(
         ["Set", "Library", "Model", "Folds", "Seconds", "Log loss", "Wrong", "Peak GB"],

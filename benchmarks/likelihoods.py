@@ -1,7 +1,7 @@
 """Counts beside a negative binomial GLM; changing noise and outliers beside normal noise.
 
 covary gets the raw table. The GLM gets indicators of each level of the calendar's columns too.
-In a set with outliers, 5% of the training targets are moved by 5 to 15 of their standard deviations.
+In a set with outliers, 5% of the training targets are moved by 5 to 15 standard deviations.
 """
 
 from pathlib import Path

@@ -150,7 +150,9 @@ def test_a_huge_prior_variance_on_separable_rows(method):
 def test_laplace_for_softmax_of_two_classes_is_that_for_the_logit():
     X, y = smooth()
     blocks, logit = (
-        GPClassifier(RBF(variance=v), likelihood=name, inference="laplace", **TEXTBOOK).fit(X, y > 4)
+        GPClassifier(RBF(variance=v), likelihood=name, inference="laplace", **TEXTBOOK).fit(
+            X, y > 4
+        )
         for name, v in [("softmax", 2.0), ("logit", 4.0)]
     )
     ours, true = (m.log_marginal_likelihood(eval_gradient=True) for m in (blocks, logit))
@@ -171,6 +173,8 @@ def test_the_information_with_normal_noise_is_the_exact_solvers():
     kernel = RBF([1.0, 2.0, 40.0, 1.5])
     ours, true = (
         information(model._ensemble.evidence, model.theta_)
-        for model in (GPRegressor(kernel, inference=m, **settings).fit(X, y) for m in ("ep", "auto"))
+        for model in (
+            GPRegressor(kernel, inference=m, **settings).fit(X, y) for m in ("ep", "auto")
+        )
     )
     assert_allclose(ours, true, atol=0.01 * true.max())

@@ -91,7 +91,13 @@ def test_empty_cells_and_labels(classes):
 
 @pytest.mark.parametrize(
     ("classes", "settings"),
-    [(2, {}), (3, {}), (3, {"inference": "laplace"}), (3, {"likelihood": "ordinal"}), (2, {"likelihood": "hinge"})],
+    [
+        (2, {}),
+        (3, {}),
+        (3, {"inference": "laplace"}),
+        (3, {"likelihood": "ordinal"}),
+        (2, {"likelihood": "hinge"}),
+    ],
 )
 def test_save_update_summary_and_plot(classes, settings, tmp_path):
     X, y = labelled(classes)

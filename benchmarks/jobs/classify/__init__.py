@@ -1,4 +1,4 @@
-"""A whole fit and prediction of classes. A library has a function for each `model` that it joins."""
+"""A whole fit and prediction of classes. A library has a function for each of its models."""
 
 import resource
 import time

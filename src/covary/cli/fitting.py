@@ -61,7 +61,9 @@ def read_facts(cells: "Cells", columns: dict[str, str], missing: list[str]) -> d
 
     def read(fact: str, name: str) -> Any:
         if fact == "censored":  # words or numbers, and an empty cell for neither
-            return cells.convert(columns=[name], missing=missing).iloc[:, 0].astype(object).fillna(0)
+            return (
+                cells.convert(columns=[name], missing=missing).iloc[:, 0].astype(object).fillna(0)
+            )
         return cells.convert(columns=[name], numbers=[name], missing=missing).iloc[:, 0]
 
     return {fact: read(fact, name) for fact, name in columns.items()}

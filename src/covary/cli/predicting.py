@@ -136,12 +136,12 @@ def _predict(
 def _check_facts(model: Any, facts: dict[str, Any], request: Request) -> None:
     if hasattr(model, "classes_") and (facts or request.latent):
         raise InputError("This model predicts classes, which take no --latent or column of facts.")
-    if not hasattr(model, "likelihood_"):
-        if request.facts:
-            raise InputError(f"This model takes no --{next(iter(request.facts))}.")
-    elif (fact := model.likelihood_.fact) in ("exposure", "trials") and not (facts or request.latent):
-        if (model._fitted.rows.given != 1).any():
-            warn(f"The fit had --{fact}. Without it, each prediction is for {fact} = 1.")
+    fact = model.likelihood_.fact if hasattr(model, "likelihood_") else None
+    for name in request.facts.keys() - {fact}:
+        raise InputError(f"This model's likelihood takes no --{name}.")
+    left_out = fact in ("exposure", "trials") and not (facts or request.latent)
+    if left_out and (model._fitted.rows.given != 1).any():
+        warn(f"The fit had --{fact}. Without it, each prediction is for {fact} = 1.")
 
 
 def _classes(model: Any, table: pd.DataFrame) -> dict[str, Any]:

@@ -96,7 +96,9 @@ class BlockLaplace(LatentEvidence):
             if np.abs(step @ K).max() < max(self.tolerance * 10, 1e-6):
                 sites = Sites(precision, precision * (means - u))
                 return sites, blocks, new, now - 0.5 * blocks.log_determinant
-            alpha += step * next((s for s in 0.5 ** np.arange(30) if merit(alpha + s * step) > now - 1e-8), 0)
+            alpha += step * next(
+                (s for s in 0.5 ** np.arange(30) if merit(alpha + s * step) > now - 1e-8), 0
+            )
         raise fixed_point.not_converged("laplace", targets.likelihood)
 
     def posterior(self, theta: Array, start: Sites | None = None) -> Approximation:
@@ -118,7 +120,9 @@ class BlockLaplace(LatentEvidence):
         S = G @ K
         alone = (1 - np.einsum("cii->ci", blocks.E) / shares) / shares
         variance = alone + np.einsum("cki,cki->ci", S, S)
-        with_shares = alone * shares + np.einsum("cki,ki->ci", S, np.einsum("cki,ci->ki", S, shares))
+        with_shares = alone * shares + np.einsum(
+            "cki,ki->ci", S, np.einsum("cki,ci->ki", S, shares)
+        )
         excess = variance - 2 * with_shares
         by_mode = -0.5 * shares * (excess - (shares * excess).sum(axis=0))
         moved = by_mode - blocks.solve(by_mode @ K)[0]

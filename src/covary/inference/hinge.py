@@ -35,5 +35,5 @@ def hinge_sites(solver: SiteSolver, targets: Targets) -> Sites:
         a, room, margin, loss = now + step * change
         share, infeasible = max((1 - step) ** 2, 0.05), infeasible * (1 - step)
     raise NotConverged(
-        f"The hinge loss's mode was not found in {_MOST_STEPS} steps. Use a kernel of less variance."
+        f"The hinge's mode was not found in {_MOST_STEPS} steps. Use a kernel of less variance."
     )

@@ -11,7 +11,7 @@ from covary.inference.beliefs import Beliefs, Method
 from covary.inference.block_laplace import evidence_type
 from covary.inference.evidence import Evidence
 from covary.inference.information import information
-from covary.inference.latent_evidence import LOOSE, TIGHT, LatentEvidence
+from covary.inference.latent_evidence import LOOSE, TIGHT
 from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Process, Rows
 from covary.inference.space import Space

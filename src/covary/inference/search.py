@@ -32,7 +32,11 @@ def find_mode(objective: Objective, order: np.ndarray, sizes: list[int], restart
             # More rows can reveal detail that the pilot took for noise.
             starts = stage.highest([mode.theta for mode in modes] + own + beliefs.finest(), 1)
         else:
-            starts = own + stage.highest(rivals, restarts) if restarts else stage.highest(own + rivals, 1)
+            starts = (
+                own + stage.highest(rivals, restarts)
+                if restarts
+                else stage.highest(own + rivals, 1)
+            )
         modes = _distinct([stage.climb(start) for start in starts])
     return modes[0]
 

@@ -1,4 +1,4 @@
-"""The posterior given sites, and its evidence's gradient, on any solver that takes per-row noise."""
+"""The posterior given sites, and its evidence's gradient, on any solver with per-row noise."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from covary import progress
-from covary.distributions import Distribution, Mixture, Normal
+from covary.distributions import Distribution
 from covary.inference.approximation import Approximation
 from covary.inference.fixed_point import NotConverged
 from covary.inference.process import Query, Rows

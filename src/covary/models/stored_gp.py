@@ -10,7 +10,7 @@ from covary import solvers
 from covary.inference.block_laplace import evidence_type
 from covary.inference.ensemble import Ensemble, Member
 from covary.inference.evidence import Evidence
-from covary.inference.latent_evidence import LOOSE, TIGHT, LatentEvidence
+from covary.inference.latent_evidence import LOOSE, TIGHT
 from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Process, Rows
 from covary.inference.sites import Sites

@@ -106,9 +106,7 @@ def plot_outcomes(
     target: str, names: list[str], y: Indices, predicted: Indices, probabilities: Array | None
 ) -> "Figure":
     """Which classes are taken for which and, given left-out probabilities, how well those hold."""
-    figure, panels = (
-        _panels(1, (5.5, 4.8)) if probabilities is None else _panels(2, (10, 4.8))
-    )
+    figure, panels = _panels(1, (5.5, 4.8)) if probabilities is None else _panels(2, (10, 4.8))
     counts, axes = np.zeros((len(names), len(names))), panels[0]
     np.add.at(counts, (y, predicted), 1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

@@ -70,7 +70,9 @@ def fit(
 
         source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
         facts = _facts(exposure=exposure, trials=trials, censored=censored)
-        roles = fitting.Roles(target, noise_column, columns or [], ignore or [], category or [], facts)
+        roles = fitting.Roles(
+            target, noise_column, columns or [], ignore or [], category or [], facts
+        )
         settings = {
             "kernel": kernel,
             "mean": mean,
