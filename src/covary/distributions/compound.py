@@ -10,6 +10,7 @@ from covary.distributions.empirical import Empirical
 from covary.distributions.inversion import invert
 from covary.distributions.normal import Normal
 from covary.distributions.warped import NODES, mehler
+from covary.errors import InputError
 from covary.likelihoods import Likelihood
 from covary.likelihoods.gaussian import Additive
 from covary.likelihoods.labels import Labels
@@ -97,7 +98,7 @@ class Classes(Compound):
     @property
     def cov(self) -> Array:
         if len(self.latents) > 1:
-            raise NotImplementedError("Classes without an order have no covariance. Use sample.")
+            raise InputError("Classes without an order have no covariance. Use sample.")
         return super().cov
 
     def _cdf(self, y: Array) -> Array:

@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 
 from covary.likelihoods import softmax_loops
 from covary.likelihoods.base import Local
-from covary.likelihoods.labels import Labels
+from covary.likelihoods.labels import MOST_CLASSES, Labels
 from covary.numerics import Array
 
 
@@ -20,7 +20,7 @@ class Softmax(Labels):
     shift_free = True
 
     def bind(self, y: Array) -> Self:
-        return self.changed(classes=self.classes or max(int(y.max()) + 1, 2))
+        return self.changed(classes=self.classes or int(np.clip(y.max() + 1, 2, MOST_CLASSES)))
 
     @property
     def latents(self) -> int:

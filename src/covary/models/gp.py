@@ -65,6 +65,8 @@ class GPModel(Supervised):
     def log_marginal_likelihood(self, theta: Any = None, eval_gradient: bool = False) -> Any:
         """The log evidence at `theta`, by default `theta_`, and if asked its gradient."""
         ensemble = self._ensemble
+        if self.inference_ == "mode":
+            raise InputError("The hinge loss has no evidence. Use likelihood='probit'.")
         theta = ensemble.mode.theta if theta is None else np.array(theta, dtype=float, ndmin=1)
         if theta.shape != ensemble.mode.theta.shape or not np.isfinite(theta).all():
             raise InputError(f"theta must hold a finite number for each of {self.theta_names_}.")

@@ -84,14 +84,14 @@ def check(process: LatentProcess, rows: int, inference: str, solver: Solver) -> 
 
 
 def _suitable(process: LatentProcess, rows: int, methods: list[str]) -> Solver:
-    if rows <= _LEARN_DENSELY or methods == ["mcmc"]:
+    work = rows * process.likelihood.latents ** (1 / 3)
+    if (rows <= _LEARN_DENSELY and work <= _PREDICT_DENSELY) or methods == ["mcmc"]:
         return Dense()
     if all(
         StateSpace.supports(kernel) and StateSpace.state_size(kernel) <= _LARGEST_STATE
         for kernel in process.kernels
     ):
         return StateSpace()
-    work = rows * process.likelihood.latents ** (1 / 3)
     return Dense() if work <= _PREDICT_DENSELY or "variational" not in methods else Inducing()
 
 

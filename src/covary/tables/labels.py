@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from covary.errors import InputError, listing
+from covary.likelihoods.labels import MOST_CLASSES
 from covary.numerics import Indices
 from covary.tables.frames import one_column, row_names
-
-MOST_CLASSES = 100
 
 
 @dataclass(frozen=True)
