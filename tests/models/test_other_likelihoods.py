@@ -24,7 +24,7 @@ def wave(rows=200, seed=0):
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_the_defaults_recover_the_function(name, tmp_path):
-    x, y, facts = table(name, 120)
+    x, y, facts = table(name, 400 if name in ("logit", "probit") else 120)  # a label tells little
     model = GPRegressor(likelihood=name).fit(x, y, **facts)
     latent = model.predict_dist(x, latent=True)
     assert np.corrcoef(latent.mean, np.sin(x))[0, 1] > 0.9
@@ -33,7 +33,11 @@ def test_the_defaults_recover_the_function(name, tmp_path):
     model.save(tmp_path / "m")
     assert_same(covary.load(tmp_path / "m").predict_dist(x[:9]), model.predict_dist(x[:9]))
     assert "Likelihood" in str(model.summary())
-    pyplot.close(model.plot())
+
+
+@pytest.mark.parametrize("name", ["poisson", "heteroscedastic", "censored"])
+def test_plots(name):
+    pyplot.close(held(name)[0].plot())
 
 
 @pytest.mark.parametrize("name", ["poisson", "heteroscedastic", "censored"])

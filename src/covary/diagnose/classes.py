@@ -52,8 +52,8 @@ def validate_classes(
     most = min(_MOST_ROWS, _MOST_CELLS // len(X))
     rows = np.random.default_rng(0).permutation(len(y))[:most]
     y, probabilities, classes = y[rows], probabilities[rows], probabilities.shape[1]
-    others = np.bincount(y, minlength=classes) - np.eye(classes)[y] + 0.5
-    rates = others / others.sum(axis=1, keepdims=True)
+    shares = (np.bincount(y, minlength=classes) + 0.5) / (len(y) + 0.5 * classes)
+    rates = np.tile(shares, (len(y), 1))
     baselines = {"linear": _logistic(design(X[:, rows], categorical), y, rates), "mean": rates}
     losses, sure = _losses(probabilities, y), probabilities.max(axis=1)
     return ClassValidation(
