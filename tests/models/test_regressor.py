@@ -233,3 +233,26 @@ def test_wrong_settings(settings, message):
 def test_wrong_calls(call, message):
     with pytest.raises(InputError, match=message):
         call(textbook().fit(X, Y))
+
+
+def test_one_wild_input_cell_does_not_cost_its_column():
+    rng = np.random.default_rng(0)
+    X = rng.random((250, 2))
+    f = np.sin(6 * X[:, 0]) + X[:, 1] ** 2
+    X[0, 0] = -9999
+    model = GPRegressor().fit(X[:150], f[:150] + 0.1 * rng.normal(size=150))
+    assert np.sqrt(np.mean((model.predict(X[150:]) - f[150:]) ** 2)) < 0.12
+
+
+def test_one_wild_target_is_named():
+    x = np.linspace(0, 1, 60)
+    y = np.where(np.arange(60) == 20, -9999, np.sin(6 * x))
+    said = {f["code"]: f["text"] for f in GPRegressor().fit(x, y).summary().to_dict()["verdict"]}
+    assert "-9999" in said["wild_row"]
+
+
+def test_a_skewed_target_with_many_zeros_keeps_its_mean():
+    rng = np.random.default_rng(0)
+    X = rng.random((200, 3))
+    y = np.exp(3 * X[:, 0] + rng.normal(size=200)) * (rng.random(200) > 0.2)
+    assert GPRegressor().fit(X, y).predict(X).mean() == pytest.approx(y.mean(), rel=0.1)

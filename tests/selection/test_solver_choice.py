@@ -99,3 +99,12 @@ def test_a_large_mixed_table_with_empty_cells():
 def test_a_dense_fit_too_big_for_memory_is_refused_with_the_way_out():
     with pytest.raises(InputError, match=r"GB of memory.*'vecchia'"):
         GPRegressor(solver="dense").fit(*waves(400_000, 2, 1, 1)[:2])
+
+
+def test_a_replicated_design_needs_no_large_matrix():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 6, (9000, 2))
+    f = np.sin(X[:, 0]) + 0.2 * X[:, 1]
+    model = GPRegressor().fit(X, f + rng.normal(size=9000))
+    assert model.solver_ == "inducing"
+    assert np.abs(model.predict(X[:200]) - f[:200]).max() < 0.2

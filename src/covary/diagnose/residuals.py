@@ -11,18 +11,22 @@ from covary.numerics import Array
 _FEWEST_ROWS = 30
 _CHANCE = 1e-3  # of a false alarm of changing noise
 _UNEVEN = 2.5  # the ratio of the noise's sizes that is worth a second GP
+_ALONE = 0.9  # the share of the squared error that marks one row as wild
 _FAR_OUT = 5.0  # robust standard deviations
 
 
 class Symptom(NamedTuple):
-    likelihood: str
-    size: float  # the share of rows at fault or, for changing noise, the ratio of its sizes
+    likelihood: str  # or "wild", for one row that outweighs all the others
+    size: float  # the share of rows at fault, the ratio of the noise's sizes, or the wild target
 
 
 def symptom(X: Array, y: Array, left_out: Distribution) -> Symptom | None:
     """X has one row an input. y is what `left_out` predicts."""
     if len(y) < _FEWEST_ROWS or len(np.unique(y)) < 3:
         return None
+    squares = (y - left_out.mean) ** 2
+    if squares.max() > _ALONE * squares.sum():
+        return Symptom("wild", float(y[squares.argmax()]))
     size = np.abs(ndtri(np.clip(left_out.cdf(y), 1e-15, 1 - 1e-15)))
     if (y >= 0).all() and (y == np.round(y)).all():
         impossible = float(np.mean(left_out.cdf(0.0) > 0.025))

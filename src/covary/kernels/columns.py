@@ -46,9 +46,12 @@ class Scales:
 
     @cached_property
     def std(self) -> Array:
-        """Of each input. A constant one has only its own size to go by."""
-        size = np.abs(self.X[:, 0])
-        return np.where(np.ptp(self.X, axis=1) > 0, self.X.std(axis=1), np.where(size, size, 1.0))
+        """Of each input, as a few wild cells would not have it. A constant one has only its own
+        size to go by."""
+        size, std = np.abs(self.X[:, 0]), self.X.std(axis=1)
+        low, high = np.quantile(self.X[:, :: 1 + self.X.shape[1] // 5000], [0.05, 0.95], axis=1)
+        std = np.where(high > low, np.minimum(std, high - low), std)
+        return np.where(np.ptp(self.X, axis=1) > 0, std, np.where(size, size, 1.0))
 
 
 def as_points(tables: list[Any], known: Columns | None) -> tuple[list[Array], Columns]:

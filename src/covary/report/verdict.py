@@ -81,6 +81,12 @@ def advice(symptom: Symptom | None) -> list[Finding]:
     if symptom is None:
         return []
     name, size = symptom
+    if name == "wild":
+        text = (
+            f"ONE ROW HOLDS NEARLY ALL THE ERROR: its target is {size:.10g}. If that is a slip or "
+            "marks an empty cell, remove it and fit again. If not, try the likelihood 'student_t'."
+        )
+        return [Finding("wild_row", True, text)]
     seen = {
         "count": f"The target holds counts, and {size:.0%} of the intervals reach below zero",
         "heteroscedastic": f"The noise is {size:.1f} times larger in some places than in others",

@@ -11,6 +11,7 @@ from covary.inference.objective import Mode, Objective
 from covary.inference.process import Process, Rows
 from covary.inference.search import find_mode, pilot_sizes
 from covary.likelihoods.labels import Labels
+from covary.kernels.columns import Scales
 from covary.numerics import Indices
 from covary.selection import structure
 from covary.solvers import Dense, Solver
@@ -67,8 +68,7 @@ class Recipe:
         n = len(rows)
         if len(rows.X) > 3 or n <= 2 * _PILOT:
             return np.sort(self.rng.choice(n, min(n, _PILOT), replace=False))
-        spread = rows.X.std(axis=1, keepdims=True)
-        coordinates = rows.X / np.where(spread > 0, spread, 1.0)
+        coordinates = rows.X / Scales(rows.X, rows.y, 1.0).std[:, None]
         each, reach = _PILOT // 2 // _PATCHES, n // (2 * _PATCHES)
         places = np.arange(each) + np.geomspace(1, reach - each, each).astype(int) - 1
         centres, scattered = np.split(self.rng.choice(n, _PILOT // 2, replace=False), [_PATCHES])

@@ -50,11 +50,10 @@ def final_choice(asked: Solver | str, mode: Mode, rescale: bool) -> tuple[Mode, 
     first = best = Comparison.of(mode.using(learner.for_predicting()))
     while isinstance(asked, str) and best.wants_more:
         best = best.next()
-    to_dense = automatic and best.falls_short and _fits_densely(kernel, rows, 2 * PREDICT_DENSELY)
-    if automatic and first.is_far and not to_dense:
+    if automatic and first.is_far:
         best = _with_inducing_points_if_closer(best)
     mode = calibration.rescaled(best.mode) if rescale else best.mode
-    if to_dense:
+    if automatic and best.falls_short and _fits_densely(kernel, rows, 2 * PREDICT_DENSELY):
         return mode.using(Dense()), dense
 
     solver = mode.objective.evidence.solver

@@ -18,7 +18,8 @@ class SolverReport:
     def __str__(self) -> str:
         text = f"{self.name} ({self.budget})"
         if self.gap is not None:
-            text += f"; predictions are {self.gap:.2g} nats from those of {self.against}"
+            gap = f"{self.gap:.2g}" if self.gap >= 1e-6 else "under 1e-06"
+            text += f"; at the fit, predictions were {gap} nats from those of {self.against}"
         if self.learned_with:
             text += f"; hyperparameters learned with {self.learned_with}"
         return text

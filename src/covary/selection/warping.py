@@ -10,7 +10,7 @@ from covary.warps import ShiftedLog, Warp, Warps
 
 _MOST_INPUTS = 12  # in a wider table only the most skewed inputs are tried
 _FEWEST_ROWS = 10
-_ATOM = 0.25  # this share of targets tied at one end is a point mass, which no warp can model
+_ATOM = 0.1  # this share of targets tied at one end is a point mass, which no warp can model
 _INPUT_EVIDENCE, _TARGET_EVIDENCE = 3.0, 1.0  # log Bayes factors; many inputs get a chance
 
 
