@@ -17,8 +17,10 @@ _MOST_UNROLLED = 8
 
 
 class Model:
+    gated = False  # whether every weight in h has a row of its own in the table
+
     def __init__(self, kernel: Kernel, tolerance: float) -> None:
-        self.kernel = kernel
+        self.kernel, self.tolerance = kernel, tolerance
         self.terms, self.column = expand(kernel, tolerance)
         A: Links = []
         Q: Links = []
@@ -29,7 +31,7 @@ class Model:
             transition, disturbance = term.process.transition(), term.process.disturbance()
             start = self.entries
             middle = start + 1 + disturbance[-1][2]
-            self.entries = middle + term.features.count
+            self.entries = middle + max(term.features.count, self.gated)
             self.places.append((slice(start, middle), slice(middle, self.entries)))
             for feature in range(middle, self.entries) or [ONE]:
                 A += [(state + i, state + j, start + entry) for i, j, entry in transition]
@@ -80,6 +82,26 @@ class Model:
         workspace = aligned(0 if self.structure.size else workspace_length(self.size))
         workspace[:] = 0.0
         return partial(traced(recursion, self.structure, keep), workspace, table, *self.links)
+
+
+class PartialModel(Model):
+    """At the sorted times `seen` only the `chosen` terms are observed. The state is the same."""
+
+    gated = True
+
+    def __init__(self, whole: Model, chosen: list[int], seen: Array) -> None:
+        super().__init__(whole.kernel, whole.tolerance)
+        self.chosen, self.seen = chosen, seen
+
+    def table(self, times: Array, steps: Array) -> Array:
+        table = super().table(times, steps)
+        hidden = self.seen.take(np.searchsorted(self.seen, times), mode="clip") == times
+        for k, (term, (_, features)) in enumerate(zip(self.terms, self.places, strict=True)):
+            if not term.features.count:
+                table[features] = 1.0
+            if k not in self.chosen:
+                table[features, hidden] = 0.0
+        return table
 
 
 def aligned(*shape: int) -> Array:

@@ -9,7 +9,7 @@ from covary.numerics import Array, Indices
 from covary.numerics.threads import blocks, parallel_map
 from covary.solvers.base import Gradient, Observations, Posterior, Solver
 from covary.solvers.statespace.filtered import Checkpoint, Filtered
-from covary.solvers.statespace.model import Model
+from covary.solvers.statespace.model import Model, PartialModel
 from covary.solvers.statespace.ordering import Order
 from covary.solvers.statespace.sweep import Series, State, prior_draws, smooth, smooth_at
 
@@ -64,6 +64,25 @@ class StateSpacePosterior(Posterior):
         return merged, at + np.arange(len(at))
 
     def project(self, X: Array, variance: bool) -> tuple[Array, Array | None]:
+        means, variances = self._project(X, self.model)
+        return means, variances if variance else None
+
+    def moments_of(self, terms: list[int], X: Array, H: Array) -> tuple[Array, Array]:
+        """The mean and variance of H β plus these terms of the kernel, multiplied out."""
+        projected, conditional = np.zeros((len(H), len(self.series.Y))), np.zeros(len(H))
+        if terms and len(H):
+            # The model tells new points from rows by their times, so a tie moves by one digit.
+            X = X.copy()
+            times = X[self.model.column]
+            while (tied := np.isin(times, self.series.times)).any():
+                times[tied] = np.nextafter(times[tied], -np.inf)
+            projected, conditional = self._project(
+                X, PartialModel(self.model, terms, np.sort(times))
+            )
+        mean, root = self._with_trend(projected, H)
+        return mean, np.maximum(conditional, 0) + np.einsum("ij,ij->i", root, root)
+
+    def _project(self, X: Array, model: Model) -> tuple[Array, Array]:
         """Only the stretches that hold new points are smoothed."""
         (times, order), filtered = self._in_order(X), self.filtered
         means, variances = np.empty((len(self.series.Y), len(times))), np.empty(len(times))
@@ -73,12 +92,12 @@ class StateSpacePosterior(Posterior):
             start, stop = (checkpoint.state for checkpoint in filtered.checkpoints[k : k + 2])
             end = State(pulls - stop.vectors @ curvature, curvature)
             merged = self._merged(filtered.rows(k, k + 1), times[points])
-            means[:, points], variances[points] = smooth_at(self.model, *merged, start, end)
+            means[:, points], variances[points] = smooth_at(model, *merged, start, end)
 
         stretches, starts = np.unique(filtered.locate(times), return_index=True)
         groups = zip(stretches, pairwise([*starts, len(times)]), strict=True)
         parallel_map(predict, [(k, slice(*ends), filtered.after(k + 1)) for k, ends in groups])
-        return order.restore(means).T, order.restore(variances) if variance else None
+        return order.restore(means).T, order.restore(variances)
 
     def conditional_covariance(self, X: Array, A: Array | None = None) -> Array:
         """Targets of a × noise at the new points move their mean by their covariance times a."""

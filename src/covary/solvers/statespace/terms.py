@@ -22,7 +22,7 @@ from covary.solvers.statespace.features import MOST_HARMONICS, Features, Harmoni
 from covary.solvers.statespace.processes import MaternProcess, OscillatorProcess, Process
 
 _PROCESSES: dict[type, type[Process]] = {Matern: MaternProcess, DampedOscillator: OscillatorProcess}
-_FEATURES: dict[type, type[Features]] = {Periodic: Harmonics, Linear: Line}
+FEATURES: dict[type, type[Features]] = {Periodic: Harmonics, Linear: Line}
 _MOST_STATES = 1024
 
 Factor = tuple[Any, int]  # a kernel with no parts, and where its values start among the whole's
@@ -33,7 +33,7 @@ class Term:
         self.factors = factors
         kernels = [kernel for kernel, _ in factors]
         moving = [k for k in kernels if type(k) in _PROCESSES]
-        shaping = [k for k in kernels if type(k) in _FEATURES]
+        shaping = [k for k in kernels if type(k) in FEATURES]
         if len(moving) > 1 or len(shaping) > 1:
             raise _refusal(
                 Product.of(*kernels),
@@ -42,7 +42,7 @@ class Term:
         self.variance = prod(kernel.variance for kernel in kernels)
         first, second = next(iter(moving), None), next(iter(shaping), None)
         self.process = _PROCESSES.get(type(first), Process)(first, self.variance)
-        self.features = _FEATURES.get(type(second), Features)(second, tolerance)
+        self.features = FEATURES.get(type(second), Features)(second, tolerance)
         if second and self.features.count > 2 * MOST_HARMONICS + 1:
             reason = f"a lengthscale this short needs over {MOST_HARMONICS} harmonics"
             raise _refusal(second.settled(), reason)
@@ -105,7 +105,7 @@ def _products(kernel: Any, start: int) -> list[list[Factor]]:
 def _check(kernel: Any) -> None:
     if type(kernel) is Constant:
         return
-    if type(kernel) not in _PROCESSES | _FEATURES or getattr(kernel, "nu", 0) == np.inf:
+    if type(kernel) not in _PROCESSES | FEATURES or getattr(kernel, "nu", 0) == np.inf:
         raise _refusal(
             kernel,
             "it takes Matern (nu 0.5, 1.5 or 2.5), DampedOscillator, Periodic, Linear and Constant",

@@ -1,0 +1,188 @@
+"""`covary forecast`."""
+
+import json
+import sys
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from covary import progress
+from covary.cli import activity
+from covary.cli.destinations import check_destination
+from covary.cli.fitting import _PICTURES, _listed
+from covary.cli.messages import say
+from covary.cli.predicting import Request
+from covary.cli.source import Source
+from covary.cli.writing import write_csv, write_json
+from covary.errors import InputError, choices
+from covary.files import atomic_write
+from covary.models import timeline
+from covary.models.forecaster import MOST_STEPS, Forecaster, tabulate
+from covary.report.text import count
+from covary.solvers.base import require_count
+from covary.tables.names import find_columns, unique_names
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from covary.tables.reading import Cells
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each column is for, as the user typed it."""
+
+    time: str
+    target: str
+    regressors: list[str]
+    categories: list[str]
+    zone: str | None
+
+    def read(self, cells: "Cells", missing: list[str]) -> tuple[pd.DataFrame, pd.Series]:
+        """The times with any regressors, and the target."""
+        time, target = find_columns([self.time, self.target], cells.names, cells.source)
+        inputs = [time, *dict.fromkeys(_listed(self.regressors, cells))]
+        if target in inputs or time in inputs[1:]:
+            raise InputError("--time, --target and --regressors must name different columns.")
+        labels = [name for name in _listed(self.categories, cells) if name in inputs[1:]]
+        table = cells.convert(
+            columns=[*inputs, target], categories=labels, numbers=[target], missing=missing
+        )
+        table[time] = self._zoned(table[time], cells.raw[time])
+        return table[inputs], table[target]
+
+    def _zoned(self, times: pd.Series, typed: pd.Series) -> pd.Series:
+        """The reader gives dates with an offset in UTC. The latest offset stands for their zone."""
+        if times.dtype.kind != "M" or times.isna().all():
+            if self.zone:
+                raise InputError(f"--timezone needs dates, and column {times.name!r} has none.")
+            return times
+        try:
+            pd.Timestamp(0, tz=self.zone)
+        except (LookupError, ValueError, OSError):
+            raise InputError(
+                f"--timezone {self.zone} is no zone. Try one like Europe/Paris."
+            ) from None
+        if not timeline.has_zone(typed):
+            return timeline.in_zone(times, self.zone) if self.zone else times
+        latest = pd.to_datetime(typed[times.idxmax()], errors="coerce")
+        return times.dt.tz_localize("UTC").dt.tz_convert(self.zone or latest.tzinfo or "UTC")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    table: str | None
+    plot: str | None
+    components: str | None
+    model: str | None
+    json: bool
+    check: bool
+
+    def verify(self, data: str) -> None:
+        taken: dict[str, str | None] = {"data": data}
+        for option, role, path in [
+            ("--out", "forecast", self.file),
+            ("--plot", "plot", self.plot),
+            ("--components", "components", self.components),
+            ("--save", "model", self.model),
+        ]:
+            check_destination(option, path, **taken)
+            taken[role] = path
+        if self.plot and not _is_picture(self.plot):
+            raise InputError(
+                f"--plot {self.plot} needs a picture's ending. {choices('', _PICTURES)}"
+            )
+
+    @property
+    def file(self) -> str | None:
+        return None if self.table == "-" else self.table
+
+
+def periods(typed: list[str]) -> Any:
+    """`--season` as `Forecaster` takes it."""
+    words = [word.strip() for text in typed for word in text.split(",")]
+    if [word.lower() for word in words] in ([], ["auto"], ["none"]):
+        return None if words and words[0].lower() == "none" else "auto"
+    return [float(word) if word.replace(".", "", 1).isdecimal() else word for word in words]
+
+
+def run(
+    source: Source, roles: Roles, settings: dict[str, Any], steps: int, level: float, to: Outputs
+) -> None:
+    require_count("--steps", steps, MOST_STEPS)
+    Request(level, False, None)  # which checks the level
+    to.verify(source.path)
+    with activity.shown(f"Reading {source.path}"):
+        inputs, y = roles.read(source.read(), source.missing)
+        known, future = _split(inputs, y, steps)
+        progress.report(f"Fitting {int(known.sum()):,} rows")
+        model = Forecaster(**settings).fit(inputs[known], y[known])
+        if to.model:
+            model.save(to.model)
+        times = model.future_times(steps) if future is None else pd.Index(future.iloc[:, 0])
+        drivers = None if future is None else future.iloc[:, 1:]
+        table = tabulate(model.predict_dist(times if future is None else future), times, level)
+        progress.report("Checking the forecasts")
+        reports = [model.summary(), *([model.check()] if to.check else [])]
+        if to.plot or _is_picture(to.components):
+            from matplotlib import pyplot
+
+            pyplot.switch_backend("agg")  # needs no display
+        if to.plot:
+            _save(model.plot(steps, drivers), to.plot)
+        if to.components and _is_picture(to.components):
+            _save(model.plot_components(steps, drivers), to.components)
+        elif to.components:
+            ahead = model.components(times, drivers, level)
+            parts = pd.concat([model.components(level=level), ahead])
+            _write(
+                parts.set_axis([" ".join(c) for c in parts.columns], axis=1), to.components, False
+            )
+    # The summary takes standard output only if the table does not.
+    if to.json and to.file:
+        merged = reports[0].to_dict() | {"check": reports[1].to_dict() if to.check else None}
+        print(json.dumps(merged, indent=2))
+    else:
+        print(
+            *reports, sep="\n\n", end="\n\n", file=sys.stdout if to.file else sys.stderr, flush=True
+        )
+    _write(table, to.file, to.json)
+    if to.file:
+        say(f"Wrote {count(steps, 'step')} to {to.file}")
+
+
+def _split(inputs: pd.DataFrame, y: pd.Series, steps: int) -> tuple[pd.Series, pd.DataFrame | None]:
+    """Which rows are the past, and the regressors' future: the rows after the last target."""
+    times = inputs.iloc[:, 0]
+    ordered = times.dtype.kind in "fM" and y.notna().any()
+    later = times > times[y.notna()].max() if ordered else pd.Series(False, y.index)
+    if inputs.shape[1] == 1 or not ordered:
+        return ~later, None
+    if later.sum() < steps:
+        raise InputError(
+            f"--steps {steps} needs the regressors' future, and the table has "
+            f"{count(int(later.sum()), 'row')} after the last {y.name!r}. Add rows that have the "
+            "time and the regressors, and leave the target empty."
+        )
+    return ~later, inputs[later].sort_values(times.name, kind="stable").head(steps)
+
+
+def _is_picture(path: str | None) -> bool:
+    return Path(path or "").suffix.lower() in _PICTURES
+
+
+def _save(figure: "Figure", path: str) -> None:
+    with atomic_write(path) as stream:
+        figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=150)
+
+
+def _write(table: pd.DataFrame, path: str | None, as_json: bool) -> None:
+    times = table.index
+    name = unique_names([*table.columns, str(times.name)])[-1]
+    shown = times.astype(str) if isinstance(times, pd.DatetimeIndex) else times
+    table = table.set_axis(shown.rename(name)).reset_index()
+    with atomic_write(path) if path else nullcontext(sys.stdout.buffer) as stream:
+        (write_json if as_json else write_csv)(stream, [table])

@@ -1,0 +1,55 @@
+"""Pictures of a forecast and of its components."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from covary.diagnose.validation import LEVEL
+from covary.distributions import Distribution
+from covary.report.plots import _name_axes, _panels
+from covary.report.text import label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def plot_forecast(past: pd.Series, times: pd.Index, predicted: Distribution) -> "Figure":
+    figure, (axes,) = _panels(1, (9, 4.5))
+    axes.plot(past.index, past, color="0.2", lw=0.9, marker="." * (len(past) < 200), label="data")
+    axes.plot(times, predicted.mean, color="C0", marker="." * (len(times) < 30), label="forecast")
+    for level, alpha in ((0.5, 0.35), (LEVEL, 0.15)):
+        band = f"{level:.0%} of new observations"
+        axes.fill_between(
+            times, *predicted.interval(level), color="C0", alpha=alpha, lw=0, label=band
+        )
+    _time_axis(axes, times)
+    _name_axes(axes, label(str(times.name)), label(str(past.name)))
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    return figure
+
+
+def plot_components(panels: dict[str, pd.DataFrame], title: str, end: object) -> "Figure":
+    """Each panel has a mean, lower and upper over its own times. The data stop at `end`."""
+    from matplotlib import pyplot
+
+    size = (9, 0.6 + 1.7 * len(panels))
+    figure, column = pyplot.subplots(len(panels), figsize=size, layout="constrained", squeeze=False)
+    for axes, (name, part) in zip(column[:, 0], panels.items(), strict=True):
+        axes.plot(part.index, part["mean"], color="C0", lw=1)
+        axes.fill_between(part.index, part["lower"], part["upper"], color="C0", alpha=0.2, lw=0)
+        axes.axvline(end, color="0.5", lw=0.8, ls=":")
+        _time_axis(axes, part.index)
+        _name_axes(axes, "", label(name, 22))
+    figure.suptitle(title, parse_math=False, usetex=False)
+    return figure
+
+
+def _time_axis(axes: "Axes", times: pd.Index) -> None:
+    from matplotlib.dates import ConciseDateFormatter
+
+    if isinstance(times, pd.DatetimeIndex):
+        axes.xaxis.set_major_formatter(
+            ConciseDateFormatter(axes.xaxis.get_major_locator(), times.tz)
+        )
+    axes.margins(x=0)
