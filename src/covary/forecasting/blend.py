@@ -15,7 +15,7 @@ from covary.warps import Warp
 
 _NODES = np.array([-(3**0.5), 0.0, 3**0.5])  # Gauss–Hermite
 _WEIGHTS = np.array([1 / 6, 2 / 3, 1 / 6])
-_DOUBTS = np.array([0.6, 0.8, 1.0, 1.25])
+_DOUBTS = np.array([0.55, 0.75, 1.0])
 _FEWEST_RECENT = 12
 _PLAIN = Warp()
 
@@ -102,12 +102,13 @@ class Tails:
         age = np.arange(len(squares))[::-1] / max(len(squares) / 5, _FEWEST_RECENT)
         recent = np.exp(-age) @ squares / np.exp(-age).sum()
         factor = float(np.sqrt(np.clip(recent / (squares.mean() or 1.0), 0.1, 10)))
+        factor *= 1 + 3 / len(squares)  # few errors understate the next
         variances = (squares.mean() or 1.0) * np.exp(np.outer(_DOUBTS, _NODES))
         variances /= (np.exp(np.outer(_DOUBTS, _NODES)) @ _WEIGHTS)[:, None]
         density = np.exp(-0.5 * squares[-5000:, None, None] / variances) / np.sqrt(variances)
         doubt = float(_DOUBTS[np.log(density @ _WEIGHTS + 1e-300).sum(axis=0).argmax()])
         size = float(excess[outlying].mean()) if outlying.any() else 0.0
-        return cls(factor * float(np.exp(-0.25 * doubt**2)), doubt, float(outlying.mean()), size)
+        return cls(factor * float(np.exp(-0.5 * doubt**2)), doubt, float(outlying.mean()), size)
 
     def cases(self) -> list[tuple[float, float, float]]:
         """Each as its weight, its factor on the variance, and its excess noise."""

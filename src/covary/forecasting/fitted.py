@@ -11,18 +11,16 @@ from covary.distributions.warped import Warped
 from covary.forecasting.blend import Blend, Scaled, Tails
 from covary.forecasting.design import Design
 from covary.forecasting.history import History, Scale
-from covary.forecasting.learning import Fit
+from covary.forecasting.learning import Fit, parallel_if
 from covary.forecasting.search import Brief, search
 from covary.inference import averaging
 from covary.inference.ensemble import Member, Query
 from covary.numerics import Array
-from covary.numerics.threads import parallel_map
 from covary.solvers import StateSpace
 from covary.solvers.statespace.posterior import StateSpacePosterior
 
 _MEMBERS = 24  # about how many there are in all, when knobs are averaged over
 _SLIGHT = 0.01  # a rival with less weight is dropped
-_LONG = 2000  # rows from which members are worth a thread each
 
 
 @dataclass(frozen=True)
@@ -102,8 +100,7 @@ class Fitted:
         return ["trend", *(season.name for season in self.rivals[0].design.seasons), "short-term"]
 
     def each(self, function: Any, items: list[Any]) -> list[Any]:
-        long = len(self.history) >= _LONG
-        return parallel_map(function, items) if long else [function(item) for item in items]
+        return parallel_if(len(self.history), function, items)
 
     @cached_property
     def voices(self) -> list[Voice]:

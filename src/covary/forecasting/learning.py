@@ -1,6 +1,7 @@
 """Climbing the evidence of one design."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from covary.inference.beliefs import Beliefs
 from covary.inference.evidence import Evidence
 from covary.inference.objective import Mode, Objective
 from covary.numerics import Array
+from covary.numerics.threads import Item, Result, blocks, parallel_map
 from covary.solvers import StateSpace
 from covary.solvers.base import Posterior
 from covary.solvers.statespace.model import Model
@@ -20,6 +22,8 @@ from covary.solvers.statespace.sweep import Series, State, Stretch
 _REACH = 6.0  # how many spreads of its prior a knob may move
 _STEP = 1e-3
 _TOLERANCE = 0.05  # nats
+_LONG = 600  # rows
+_BLOCK = 501
 
 
 class Surprises(NamedTuple):
@@ -32,7 +36,7 @@ class Surprises(NamedTuple):
     def filter(cls, model: Model, series: Series) -> "Surprises":
         state, errors = State.zero(model, len(series.Y)), np.empty(series.Y.shape)
         variance = np.empty(len(series.times))
-        for rows in series.stretches(model):
+        for rows in blocks(len(variance), _BLOCK):
             part = Stretch(model, series.cut(rows), state)
             state, errors[:, rows] = part.end, part.Y - part.forecasts
             variance[rows] = 1 / part.precisions
@@ -57,26 +61,36 @@ class _Priors(Beliefs):
         self.upper = space.centre + _REACH * space.spreads
 
 
+@dataclass(frozen=True)
 class _Objective(Objective):
+    inherited: dict[str, Array] = field(default_factory=dict)  # slopes that are taken as known
+    latest: dict[str, Array] = field(default_factory=dict)
+
     def curvature(self, theta: Array, posterior: Posterior | None = None) -> Array:
-        """The information in the surprises (Harvey 1989, eq. 3.4.69), which costs O(n)."""
-        evidence = self.evidence
+        """The information in the surprises' slopes (Harvey 1989, §3.4), at a filter pass a knob."""
+        evidence: Any = self.evidence
         base: Any = posterior or evidence.posterior(theta)
+        target = (base.trend.residual @ base.series.Y)[None]
 
         def surprises(theta: Array) -> Array:
             process = evidence.space.process(theta)
-            noise = evidence.rows.noise(process.likelihood.noise)
-            series = Series(base.series.times, target, noise)
+            series = Series(base.series.times, target, evidence.rows.noise(process.likelihood.noise))
             errors, variance = Surprises.filter(Model(process.kernel, 0.0), series)
             return np.array([errors[0], np.log(variance)])
 
-        target = (base.trend.residual @ base.series.Y)[None]
-        here, *moved = evidence.each(surprises, [theta, *(theta + _STEP * np.eye(len(theta)))])
-        slopes = (np.array(moved) - here) / _STEP
-        slopes[:, 0] *= np.exp(-here[1] / 2)
-        slopes[:, 1] *= 0.5**0.5
-        slopes = slopes.reshape(len(theta), -1)
+        steps = dict(zip(evidence.space.knobs, _STEP * np.eye(len(theta)), strict=True))
+        fresh = [name for name in steps if name not in self.inherited]
+        here, *moved = parallel_if(len(target[0]), surprises, [theta, *(theta + steps[k] for k in fresh)])
+        weights = np.array([np.exp(-here[1] / 2), np.full(here.shape[1], 0.5**0.5)]) / _STEP
+        self.latest.update(self.inherited)
+        self.latest.update({k: ((m - here) * weights).ravel() for k, m in zip(fresh, moved, strict=True)})
+        slopes = np.array([self.latest[name] for name in steps])
         return slopes @ slopes.T + self.beliefs.precision
+
+
+def parallel_if(rows: int, function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    """With few rows, the interpreter's lock makes threads a loss."""
+    return parallel_map(function, items) if rows >= _LONG else [function(item) for item in items]
 
 
 @dataclass(frozen=True)
@@ -90,15 +104,25 @@ class Fit:
 
     @classmethod
     def climb(
-        cls, history: History, scale: Scale, design: Design, start: dict[str, float]
+        cls,
+        history: History,
+        scale: Scale,
+        design: Design,
+        start: dict[str, float],
+        inherited: dict[str, Array] | None = None,
     ) -> "Fit":
         evidence = Evidence(design.space, history.rows(scale, design.grain), StateSpace())
-        objective = _Objective(evidence, _Priors(design.space))
+        objective = _Objective(evidence, _Priors(design.space), inherited or {})
         return cls(history, scale, design, objective.climb(design.space.start(start), _TOLERANCE))
 
     def changed(self, design: Design, **start: float) -> "Fit":
-        """Another design, started where this one ended."""
-        return self.climb(self.history, self.scale, design, self.knobs | start)
+        """Another design, started where this one ended. In a long series, what the data say of
+        the seasons' knobs is much the same for both."""
+        objective: Any = self.mode.objective
+        shared = tuple(season.name for season in design.seasons if season in self.design.seasons)
+        known = {k: slope for k, slope in objective.latest.items() if k.startswith(shared)}
+        inherited = known if len(self.history) >= _LONG else None
+        return self.climb(self.history, self.scale, design, self.knobs | start, inherited)
 
     @property
     def knobs(self) -> dict[str, float]:

@@ -13,7 +13,8 @@ from covary.numerics.spectrum import likely_periods
 
 USUAL = (4, 7, 12, 24, 48, 52, YEAR / 7, 96, 168, 336, YEAR, 24 * YEAR)  # steps, in plain numbers
 FEWEST_CYCLES = 1.9
-_FIRST_HARMONICS, _MOST_HARMONICS = 6, 36
+_FIRST_HARMONICS, _MOST_HARMONICS = 6, 60
+_MOST_PICKED = 12  # of a long season's higher harmonics: the time goes with the square of them all
 _COST = 2.0  # nats that a harmonic must gain; by chance it gains 1
 
 
@@ -54,8 +55,12 @@ def finer(fit: Fit, known: Season) -> tuple[int, ...]:
     more = tuple(j for j in more if j > max(known.harmonics))
     if not more:
         return known.harmonics
-    net = np.cumsum(gains(fit, known.period, more) - _COST)
-    return known.harmonics + (more[: net.argmax() + 1] if net.max() > _COST else ())
+    each = gains(fit, known.period, more)
+    if known.period <= _MOST_HARMONICS:  # few enough to take in a run, as a sharp peak needs
+        net = np.cumsum(each - _COST)
+        return known.harmonics + (more[: net.argmax() + 1] if net.max() > _COST else ())
+    best = [k for k in np.argsort(-each)[:_MOST_PICKED] if each[k] > 2.5 * _COST]
+    return known.harmonics + tuple(more[k] for k in sorted(best))
 
 
 def candidates(fit: Fit, regular: bool) -> list[tuple[float, float]]:

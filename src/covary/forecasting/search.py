@@ -1,4 +1,4 @@
-"""From a series to its rival models: seasons, outliers, scale and trend, in that order."""
+"""From a series to its rival models: seasons, scale, outliers and trend, in that order."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,6 +15,8 @@ from covary.solvers import StateSpace
 
 _MOST_SEASONS = 4
 _CLEAR = 2.0  # nats that a further term must gain
+_COMMONEST = {12.0: 0.0, 4.0: 0.5, 7.0: 2.5}  # periods in plain numbers, and the nats they need
+_EXPECTED = 0.5  # nats in favour of a season of the calendar
 _LOST = 8.0  # nats behind, at which a scale is dropped
 _OUTLYING = 4.0  # standard deviations
 _MOST_OUTLIERS = 0.05  # of the rows; more are no longer exceptions
@@ -42,18 +44,21 @@ def search(history: History, brief: Brief) -> tuple[History, list[Fit], Array]:
     fit = _with_seasons(fit, brief)
     fit = _with_cycle(_regrained(fit))
     if not brief.stated:
+        if fit.design.cycle:  # which may have hidden a season
+            fit = _with_seasons(fit, brief)
         fit = _with_found_seasons(fit, brief)
+    fits = [fit if scale is fit.scale else _rescaled(fit, scale, history) for scale in scales]
+    fit = _best(fits)
+    close = [f.scale for f in fits if f is not fit and f.evidence > fit.evidence - _LOST]
     fit = _regrained(_with_detail(fit))
+    history = replace(history, excess=_excess(history, fit))
+    if history.excess.any():
+        fit = Fit.climb(history.thinned(), fit.scale, fit.design, fit.knobs)
 
     progress.report("Weighing the rival trends")
-    fits = [fit if scale is fit.scale else _rescaled(fit, scale, history) for scale in scales]
-    history = replace(history, excess=_excess(history, _best(fits)))
-    if history.excess.any():
-        fits = [Fit.climb(history.thinned(), f.scale, f.design, f.knobs) for f in fits]
     fits = [
         f if trend == f.design.trend else f.changed(replace(f.design, trend=trend))
-        for f in fits
-        if f.evidence > _best(fits).evidence - _LOST
+        for f in [fit, *(_rescaled(fit, scale, history) for scale in close)]
         for trend in brief.trends
     ]
     scores = np.array([_TRUST * f.evidence + np.log(TRENDS[f.design.trend][1]) for f in fits])
@@ -98,12 +103,13 @@ def _adding(fit: Fit, season: Season, others: tuple[Season, ...]) -> Fit:
 
 def _with_seasons(fit: Fit, brief: Brief) -> Fit:
     """The user's, or those of the calendar that the evidence supports."""
+    known = [season.name for season in fit.design.seasons]
     for name, period in sorted(brief.seasons.items(), key=lambda pair: pair[1]):
         season = periods.season(name, period, fit.design.seasons)
         seen = 2 <= period <= (fit.design.span + 1) / 1.4
-        if season.harmonics and (brief.stated or seen):
+        if season.harmonics and name not in known and (brief.stated or seen):
             trial = _adding(fit, season, fit.design.seasons)
-            fit = trial if brief.stated or trial.evidence > fit.evidence else fit
+            fit = trial if brief.stated or trial.evidence > fit.evidence - _EXPECTED else fit
     return fit
 
 
@@ -120,25 +126,32 @@ def _with_cycle(fit: Fit) -> Fit:
     return trial if trial.evidence > fit.evidence + _CLEAR else fit
 
 
+def _hurdle(fit: Fit, period: float, brief: Brief) -> float:
+    """The nats that a season must gain: more if it was picked from many, or has few cycles."""
+    few = fit.design.span < 4 * period
+    if period in _COMMONEST and not brief.seasons and not fit.design.seasons:
+        return _COMMONEST[period] + few
+    chance = float(np.log(len(fit.history)))
+    usual = period in periods.USUAL and not brief.seasons
+    return _CLEAR + (1.25 * _CLEAR if usual else chance) + few * (_CLEAR if usual else chance)
+
+
 def _with_found_seasons(fit: Fit, brief: Brief) -> Fit:
-    """Periods from the spectrum. One that was picked from many must gain more."""
-    chance, refused = float(np.log(len(fit.history))), set()
+    """Periods from the spectrum."""
+    refused: set[float] = set()
     while len(fit.design.seasons) < _MOST_SEASONS and len(refused) < 2:
         known = [season.period for season in fit.design.seasons]
         options = []
         for period, doubt in periods.candidates(fit, brief.regular):
-            usual = period in periods.USUAL and not brief.seasons
-            near = [abs(1 / period - 1 / p) * fit.design.span < 1 for p in [*known, *refused]]
-            if not any(near):
-                hurdle = (2 * _CLEAR if known or period > 12 else 0.0) if usual else chance + _CLEAR
-                hurdle += chance * (fit.design.span < 4 * period and not (usual and period <= 12))
+            if all(abs(1 / period - 1 / p) * fit.design.span >= 1 for p in [*known, *refused]):
+                hurdle = _hurdle(fit, period, brief)
                 options.append((periods.promise(fit, period) - hurdle, period, doubt, hurdle))
         if not options or max(options)[0] < -_CLEAR:
             break
         _, period, doubt, hurdle = max(options)
         trial = _trying(fit, period, doubt, brief)
         rival = fit
-        if trial.evidence > fit.evidence + hurdle and hurdle:
+        if trial.evidence > fit.evidence + hurdle and hurdle > 2 * _CLEAR:
             # A cycle that drifts out of step, as sunspots do, is no season.
             rival = _best([fit, _cycling(fit, period, **{"cycle quality": 1.5})])
         if trial.evidence > rival.evidence + hurdle:
