@@ -20,7 +20,8 @@ def case(t, y, period, horizon, origins, stride=None, window=10**9):
     y, last = np.asarray(y, dtype=float), len(y) - horizon
     starts = [last - k * (stride or horizon) for k in range(origins)]
     t = np.arange(len(y)) if t is None else np.asarray(t)
-    return dict(t=t, y=y, period=period, origins=starts, horizon=horizon, window=window)
+    rows = {"origins": starts, "horizon": horizon, "window": window}
+    return {"t": t, "y": y, "period": period, **rows}
 
 
 def named(data, draw):

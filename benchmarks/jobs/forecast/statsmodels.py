@@ -27,5 +27,5 @@ def forecast(t, y, t_new, period):
             model = ETSModel(pd.Series(y), error, trend, damped, season, period, start)
             fits.append(model.fit(disp=False))
     best = min(fits, key=lambda fit: np.nan_to_num(fit.aicc, nan=np.inf))
-    ahead = best.get_prediction(len(y), len(y) + len(t_new) - 1, random_state=0)
+    ahead = best.get_prediction(len(y), len(y) + len(t_new) - 1, rng=0)
     return Normal(ahead.predicted_mean, np.sqrt(np.asarray(ahead.forecast_variance)))

@@ -8,9 +8,11 @@ from functools import cached_property, reduce
 import numpy as np
 
 from covary.distributions import Distribution, Mixture, Normal
-from covary.distributions.normal import Shared
+from covary.distributions.empirical import Empirical
+from covary.distributions.normal import Factor, Shared
 from covary.distributions.warped import Warped
 from covary.numerics import Array
+from covary.numerics.linalg import covariance_root
 from covary.warps import Warp
 
 _NODES = np.array([-(3**0.5), 0.0, 3**0.5])  # Gauss–Hermite
@@ -66,8 +68,27 @@ class Blend(Mixture):
         counts = zip(self.components, rng.multinomial(count, self.weights), strict=True)
         return rng.permutation(np.vstack([c._sample(int(k), rng) for c, k in counts if k]))
 
-    def _linear(self, A: Array) -> "Blend":
+    def _linear(self, A: Array) -> Distribution:
+        if not all(isinstance(c, Normal) for c in self.components):
+            return Empirical.of_linear(self, A)  # one set of draws serves every component
         return Blend([c._linear(A) for c in self.components], self.weights)
+
+
+@dataclass(frozen=True)
+class Factored:
+    """A `Shared` scatter of few rows. Its own draws would run along the whole history."""
+
+    shared: Shared
+
+    @cached_property
+    def _factor(self) -> Factor:
+        return Factor(covariance_root(self.shared.covariance(None)))
+
+    def covariance(self, A: Array | None) -> Array:
+        return self._factor.covariance(A)
+
+    def deviations(self, count: int, rng: np.random.Generator) -> Array:
+        return self._factor.deviations(count, rng)
 
 
 @dataclass(frozen=True)

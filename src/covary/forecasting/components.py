@@ -32,14 +32,11 @@ def components(
         posterior: Any = voice.member.posterior
         terms = [k for k, term in enumerate(voice.rival.design.terms) if term.component == name]
         centre, variance = posterior.moments_of(terms, steps[None], bases[name])
-        centre, variance = scale.unit * centre, scale.unit**2 * variance
         if name == "trend":
-            return Warped.of(Normal.independent_rows(scale.centre + centre, variance), scale.warp)
-        if scale.name == "additive":
-            return Normal.independent_rows(centre, variance)
-        warp: Any = scale.warp
-        stretch = 1.0 if isinstance(warp, Log) else warp.bend / warp.span
-        return Warped.of(Normal.independent_rows(stretch * centre, stretch**2 * variance), Log())
+            level = scale.centre + scale.unit * centre
+            return Warped.of(Normal.independent_rows(level, scale.unit**2 * variance), scale.warp)
+        effect = Normal.independent_rows(scale.effect_unit * centre, scale.effect_unit**2 * variance)
+        return effect if scale.name == "additive" else Warped.of(effect, Log())
 
     weights = np.array([voice.weight for voice in voices])
     each = fitted.each(lambda voice: [part(name, voice) for name in bases], voices)
@@ -53,6 +50,4 @@ def effects(fitted: Fitted) -> tuple[Array, Array]:
     trends = [voice.member.posterior.trend for voice in voices]
     each = [Normal.from_root(-directions @ t.residual[2:], directions @ t.root[1:]) for t in trends]
     blend = Blend(each, np.array([voice.weight for voice in voices]))
-    warp: Any = scale.warp
-    unit = scale.unit * (warp.bend / warp.span if hasattr(warp, "bend") else 1.0)
-    return unit * blend.mean, unit * blend.std
+    return scale.effect_unit * blend.mean, scale.effect_unit * blend.std

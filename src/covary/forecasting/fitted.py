@@ -8,7 +8,7 @@ import numpy as np
 
 from covary.distributions import Distribution, Normal
 from covary.distributions.warped import Warped
-from covary.forecasting.blend import Blend, Scaled, Tails
+from covary.forecasting.blend import Blend, Factored, Scaled, Tails
 from covary.forecasting.design import Design
 from covary.forecasting.history import History, Scale
 from covary.forecasting.learning import Fit, parallel_if
@@ -20,6 +20,7 @@ from covary.solvers import StateSpace
 from covary.solvers.statespace.posterior import StateSpacePosterior
 
 _MEMBERS = 24  # about how many there are in all, when knobs are averaged over
+_MOST_FACTORED = 500  # rows
 _SLIGHT = 0.01  # a rival with less weight is dropped
 
 
@@ -61,11 +62,12 @@ class Voice:
         base: Any = self.member.predict(query, latent, mean_only=False)
         scale, grain = self.rival.scale, 0.0 if latent else self.rival.design.grain
         mean, shared_var = scale.centre + scale.unit * base.mean, base.var - base.independent
+        shared = Factored(base.shared) if 0 < len(mean) <= _MOST_FACTORED else base.shared
 
         def case(factor: float, excess: float) -> Distribution:
             square = scale.unit**2 * factor
             noise = square * base.independent + scale.unit**2 * excess * grain
-            normal = Normal(mean, Scaled(base.shared, square**0.5), square * shared_var, noise)
+            normal = Normal(mean, Scaled(shared, square**0.5), square * shared_var, noise)
             return Warped.of(normal, scale.warp)
 
         return [case(factor, excess) for _, factor, excess in tails.cases()]

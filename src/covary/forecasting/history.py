@@ -11,6 +11,24 @@ from covary.numerics import Array, Indices
 from covary.warps import Log, ShiftedLog, Warp
 
 _RECENT, _EARLIER = 2500, 1500  # rows that hyperparameters are learned from
+_GROWTH = 20.0  # times the greatest value seen, past which growth is no longer compounded
+
+
+class BoundedLog(Warp):
+    """The logarithm, continued in a straight line above the `knee`. Otherwise the far tail of
+    one unlikely rival would decide the mean of a distant forecast."""
+
+    knee: float
+
+    def forward(self, x: Array) -> Array:
+        return Log().forward(np.minimum(x, self.knee)) + np.maximum(x / self.knee - 1, 0)
+
+    def inverse(self, w: Array) -> Array:
+        beyond = w - np.log(self.knee)
+        return self.knee * (np.exp(np.minimum(beyond, 0)) + np.maximum(beyond, 0))
+
+    def log_slope(self, x: Array) -> Array:
+        return Log().log_slope(np.minimum(x, self.knee))
 
 
 @dataclass(frozen=True)
@@ -28,13 +46,20 @@ class Scale:
         if name == "multiplicative":
             # With zeros, it is the logarithm of y plus half the mean.
             bend = float(np.log1p(2 * y.max() / (y.mean() or 1.0)))
-            warp = Log() if y.min() > 0 else ShiftedLog(0.0, float(y.max()) or 1.0, bend)
+            top = float(y.max()) or 1.0
+            warp = BoundedLog(_GROWTH * top) if y.min() > 0 else ShiftedLog(0.0, top, bend)
         warped = warp.forward(y)
         change = float(np.sqrt(np.mean(np.diff(warped) ** 2)))
         return cls(name, warp, float(warped[-1]), change or 1e-6 * (abs(float(warped[0])) or 1.0))
 
     def forward(self, y: Array) -> Array:
         return (self.warp.forward(y) - self.centre) / self.unit
+
+    @property
+    def effect_unit(self) -> float:
+        """What turns the model's units into the target's, or into those of its logarithm."""
+        warp = self.warp
+        return self.unit * (warp.bend / warp.span if isinstance(warp, ShiftedLog) else 1.0)
 
     def log_jacobian(self, y: Array) -> float:
         return float(self.warp.log_slope(y).sum() - len(y) * np.log(self.unit))

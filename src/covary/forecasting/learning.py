@@ -74,16 +74,22 @@ class _Objective(Objective):
 
         def surprises(theta: Array) -> Array:
             process = evidence.space.process(theta)
-            series = Series(base.series.times, target, evidence.rows.noise(process.likelihood.noise))
+            series = Series(
+                base.series.times, target, evidence.rows.noise(process.likelihood.noise)
+            )
             errors, variance = Surprises.filter(Model(process.kernel, 0.0), series)
             return np.array([errors[0], np.log(variance)])
 
         steps = dict(zip(evidence.space.knobs, _STEP * np.eye(len(theta)), strict=True))
         fresh = [name for name in steps if name not in self.inherited]
-        here, *moved = parallel_if(len(target[0]), surprises, [theta, *(theta + steps[k] for k in fresh)])
+        here, *moved = parallel_if(
+            len(target[0]), surprises, [theta, *(theta + steps[k] for k in fresh)]
+        )
         weights = np.array([np.exp(-here[1] / 2), np.full(here.shape[1], 0.5**0.5)]) / _STEP
         self.latest.update(self.inherited)
-        self.latest.update({k: ((m - here) * weights).ravel() for k, m in zip(fresh, moved, strict=True)})
+        self.latest.update(
+            {k: ((m - here) * weights).ravel() for k, m in zip(fresh, moved, strict=True)}
+        )
         slopes = np.array([self.latest[name] for name in steps])
         return slopes @ slopes.T + self.beliefs.precision
 

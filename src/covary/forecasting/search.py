@@ -42,11 +42,10 @@ def search(history: History, brief: Brief) -> tuple[History, list[Fit], Array]:
     scales, rows = [Scale.of(name, history.y) for name in brief.scales], history.thinned()
     fit = _best([Fit.climb(rows, s, _plain(history, s, brief), {}) for s in scales])
     fit = _with_seasons(fit, brief)
-    fit = _with_cycle(_regrained(fit))
-    if not brief.stated:
-        if fit.design.cycle:  # which may have hidden a season
-            fit = _with_seasons(fit, brief)
-        fit = _with_found_seasons(fit, brief)
+    # An oscillator would stand in for a season, so it comes after. Yet without it, slow movement
+    # can hide a season, so they get a second look.
+    if (cycling := _with_cycle(fit)) is not fit:
+        fit = _with_seasons(cycling, brief)
     fits = [fit if scale is fit.scale else _rescaled(fit, scale, history) for scale in scales]
     fit = _best(fits)
     close = [f.scale for f in fits if f is not fit and f.evidence > fit.evidence - _LOST]
@@ -102,6 +101,11 @@ def _adding(fit: Fit, season: Season, others: tuple[Season, ...]) -> Fit:
 
 
 def _with_seasons(fit: Fit, brief: Brief) -> Fit:
+    fit = _regrained(_with_named_seasons(fit, brief))
+    return fit if brief.stated else _with_found_seasons(fit, brief)
+
+
+def _with_named_seasons(fit: Fit, brief: Brief) -> Fit:
     """The user's, or those of the calendar that the evidence supports."""
     known = [season.name for season in fit.design.seasons]
     for name, period in sorted(brief.seasons.items(), key=lambda pair: pair[1]):
@@ -120,7 +124,7 @@ def _cycling(fit: Fit, period: float, **start: float) -> Fit:
 
 def _with_cycle(fit: Fit) -> Fit:
     """Smooth or oscillating movement, which a Matérn ½ cannot follow."""
-    if len(fit.history) < 30:
+    if len(fit.history) < 30 or fit.design.cycle:
         return fit
     trial = _cycling(fit, 3 * fit.design.span**0.25)
     return trial if trial.evidence > fit.evidence + _CLEAR else fit
@@ -164,12 +168,17 @@ def _with_found_seasons(fit: Fit, brief: Brief) -> Fit:
 
 def _trying(fit: Fit, period: float, doubt: float, brief: Brief) -> Fit:
     """With this season, in place of any found earlier that was only one of its harmonics."""
-    others = tuple(
-        season
+    multiples = {
+        season: round(ratio)
         for season in fit.design.seasons
-        if season.name in brief.seasons or period > 12.5 or period % season.period > 1e-6
-    )
+        if abs((ratio := period / season.period) - round(ratio)) < 1e-6
+        and season.name not in brief.seasons
+        and (ratio < 3.5 or period <= 12)
+    }
+    others = tuple(season for season in fit.design.seasons if season not in multiples)
     season = periods.season(brief.namer(period), period, others, doubt)
+    absorbed = {k * j for old, k in multiples.items() for j in old.harmonics if k * j <= 60}
+    season = replace(season, harmonics=tuple(sorted({*season.harmonics, *absorbed})))
     trial = _adding(fit, season, others)
     if not trial.design.cycle:
         return trial

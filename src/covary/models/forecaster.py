@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from covary.diagnose.backtest import Backtest
 from covary.diagnose.validation import LEVEL
 from covary.distributions import Distribution
-from covary.errors import InputError, listing
+from covary.errors import InputError, listing, warn
 from covary.forecasting.clock import Clock
 from covary.forecasting.components import components
 from covary.forecasting.fitted import Fitted
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 MOST_STEPS = 1_000_000
 _FEWEST_TIMES = 3
-_MOST_DRAWN = 1500
+_LEAST_DRAWN = 300  # rows of the past
 
 
 class Forecaster(Estimator):
@@ -85,6 +85,9 @@ class Forecaster(Estimator):
                 f"The regressors have {len(rows):,} effects to learn from {len(table):,} rows. "
                 "Use fewer regressors, or fewer labels in them."
             )
+        for name, columns in timeline.groups(schema).items():
+            if not np.ptp(rows[columns], axis=1).any():
+                warn(f"The regressor {name!r} never changes, so it has no effect on forecasts.")
         order = np.lexsort((labelled.y, steps))
         history = History(steps, labelled.y, rows, np.zeros(len(steps))).take(order)
         fitted = self._learn(self.get_params(), history, clock, labelled.target)
@@ -117,17 +120,24 @@ class Forecaster(Estimator):
             by_position = table.shape[1] == len(schema.inputs) and not isinstance(regressors, dict)
             table = table.set_axis(schema.names, axis=1) if by_position else table
         if self._clock.zone and name in table and not timeline.has_zone(table[name]):
+            if table.index.name == "line":  # the reader drops a file's offsets
+                raise InputError(
+                    f"This model's times are in the zone {self._clock.zone}, and those read from "
+                    "a file have none. Use covary forecast, or tz_localize them in Python."
+                )
             dates = convert_column(table[name], "date")
             table = table.assign(**{name: timeline.in_zone(dates, self._clock.zone)})
         points, grown = schema.read(table, "Forecaster")
         timeline.require_times(schema, points[0], table)
         return points[0], timeline.regressor_rows(schema, points, table, grown)
 
-    def predict_dist(self, t: Any, regressors: Any = None, *, latent: bool = False) -> Distribution:
+    def predict_dist(self, t: Any, regressors: Any = None, *, latent: bool = False, noise: None = None) -> Distribution:
         """The joint distribution of observations at these times, future or past.
 
         With `latent`, that of the series without its noise.
         """
+        if noise is not None:
+            raise InputError("A Forecaster learns its noise, and takes none for single rows.")
         times, rows = self._read(t, regressors)
         cases = sum(len(rival.draws) for rival in self._fitted.rivals)
         require_memory(50.0 * cases * len(times), "This forecast", "Ask for fewer times at once.")
@@ -230,7 +240,7 @@ class Forecaster(Estimator):
             held = slice(-self._horizon, None)
             times, rows = self._times[held], history.regressors[:, held]
             fitted = fitted.until(len(history) - self._horizon)
-        shown = slice(-max(6 * len(times), 300), None)
+        shown = slice(-max(6 * len(times), _LEAST_DRAWN), None)
         past = pd.Series(history.y[shown], labels(self._times[shown]), name=self.target_name_)
         with own_threads:
             return plot_forecast(
@@ -241,17 +251,13 @@ class Forecaster(Estimator):
         """Each component with its band. In a long series, all but the trend show their end."""
         (ahead, future), history = self._ahead(steps, regressors), self._fitted.history
         times, rows = np.r_[self._times, ahead], np.hstack([history.regressors, future])
-        panels, periods = (
-            {},
-            dict(zip(self._fitted.component_names[1:], self.seasons_, strict=False)),
-        )
-        sparse = np.unique(np.linspace(0, len(times) - 1, _MOST_DRAWN).astype(int))
-        reach = min(int(3 * max(self.seasons_, default=0)) + _MOST_DRAWN + len(ahead), len(times))
-        drawn = np.union1d(sparse, np.arange(len(times) - reach, len(times)))
+        periods = dict(zip(self._fitted.component_names[1:], self.seasons_, strict=False))
+        reach = {name: max(int(3 * p), _LEAST_DRAWN) + len(ahead) for name, p in periods.items()}
+        least, every = _LEAST_DRAWN + len(ahead), np.arange(len(times))
+        drawn = np.union1d(every[:: 1 + len(times) // 1500], every[-max([least, *reach.values()]) :])
         parts = self._components(times[drawn], rows[:, drawn], LEVEL)
-        for name in parts.columns.unique(0):
-            count = max(int(3 * periods.get(name, 0)), 300) + len(ahead)
-            panels[name] = parts[name] if name == "trend" else parts[name].iloc[-count:]
+        panels = {name: parts[name].tail(reach.get(name, least)) for name in parts.columns.unique(0)}
+        panels["trend"] = parts["trend"]
         kind = "sum" if self.mode_ == "additive" else "product"
         title = f"{label(self.target_name_)} as a {kind} of parts, with {LEVEL:.0%} bands"
         return plot_components(panels, title, self._clock.labels(self._times[-1:])[0])
