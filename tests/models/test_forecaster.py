@@ -93,7 +93,7 @@ def test_uneven_times_with_ties():
 
 def test_a_long_series_with_two_calendar_seasons():
     hours = pd.date_range("2024-01-01", periods=5000, freq="h", tz="Europe/Paris")
-    truth = wave(hours.hour, 24) + wave(24 * hours.dayofweek + hours.hour, 168)
+    truth = wave(hours.hour, 24) + wave(24 * hours.day_of_week + hours.hour, 168)
     model = Forecaster(trend="steady").fit(hours[:4900], truth[:4900] + 0.3 * noise(4900))
     assert model.seasons_ == [24, 168]
     np.testing.assert_allclose(model.forecast(100)["mean"], truth[4900:], atol=0.15)

@@ -74,7 +74,7 @@ class Clock:
         even = np.allclose(np.diff(wall), self.step)  # every 28 or 30 days, say
         if miss.max() > _MONTH_JITTER or (even and not exact) or not np.diff(months).all():
             return None
-        working = not exact and bool((self.column.dates(wall).dayofweek < 5).all())
+        working = not exact and bool((self.column.dates(wall).day_of_week < 5).all())
         step = np.gcd.reduce(np.diff(months).astype(int))
         return replace(clock, step=float(step), working=working)
 
