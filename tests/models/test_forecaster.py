@@ -177,8 +177,9 @@ def test_summary_and_check(model):
 
 
 def test_check_fails_a_model_that_cannot_follow(sales):
-    verdict = Forecaster(seasons=None, trend="steady", mode="additive").fit(sales).check().verdict
-    assert any(finding.warning for finding in verdict)
+    check = Forecaster(seasons=None, trend="steady", mode="additive").fit(sales).check()
+    assert not check.passed and check["crps"]["model"] > check["crps"]["naive"]
+    pyplot.close(check.plot())
 
 
 def test_held_forecasts_never_see_the_future(model):

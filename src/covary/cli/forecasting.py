@@ -126,7 +126,7 @@ def run(
         drivers = None if future is None else future.iloc[:, 1:]
         table = tabulate(model.predict_dist(times if future is None else future), times, level)
         progress.report("Checking the forecasts")
-        reports = [model.summary(), *([model.check()] if to.check else [])]
+        reports = [model.summary(), *([model.check().summary()] if to.check else [])]
         if to.plot or _is_picture(to.components):
             from matplotlib import pyplot
 

@@ -29,17 +29,10 @@ def naive_period(fitted: Fitted) -> float:
     return max(whole) if whole else min(fitted.periods, default=1.0)
 
 
-def judged(
-    fitted: Fitted, clock: Clock, backtest: Backtest | None, refitted: bool
-) -> dict[str, list]:
-    """The summary's `listings` and `verdict`."""
+def naive_rule(fitted: Fitted, clock: Clock) -> str:
     period = naive_period(fitted)
-    rule = f"the value {clock.spell(period)} before" if period > 1 else "the last value"
-    rule += " plus drift"
-    return {
-        "listings": [backtest_table(backtest, rule, refitted)],
-        "verdict": backtest_verdict(backtest, rule),
-    }
+    value = f"the value {clock.spell(period)} before" if period > 1 else "the last value"
+    return f"{value} plus drift"
 
 
 def summarise(
@@ -50,10 +43,10 @@ def summarise(
     regressors: list[str],
     backtest: Backtest | None,
 ) -> Summary:
-    said = judged(fitted, clock, backtest, refitted=False)
-    listings = [_trends(fitted), _effects(fitted, regressors), *said["listings"]]
+    rule = naive_rule(fitted, clock)
+    listings = [_trends(fitted), _effects(fitted, regressors), backtest_table(backtest, rule, False)]
     facts = [_rows(clock, times), _form(fitted), *_seasons(fitted, clock), _outliers(fitted, times)]
-    return Summary("Forecaster", target, facts, listings, verdict=said["verdict"])
+    return Summary("Forecaster", target, facts, listings, verdict=backtest_verdict(backtest, rule))
 
 
 def _shown(time: object) -> str:

@@ -26,6 +26,7 @@ from covary.numerics.memory import require_memory
 from covary.numerics.random import generator
 from covary.numerics.threads import own_threads
 from covary.report.forecast_plots import plot_components, plot_forecast
+from covary.report.forecast_verdict import ForecastCheck
 from covary.report.summary import Summary
 from covary.report.text import label
 from covary.solvers.base import require_count
@@ -200,7 +201,7 @@ class Forecaster(Estimator):
         with own_threads:
             return Backtest.run(forecast, history.steps, history.y, period, count, horizon)
 
-    def check(self, cv: int = 5, horizon: int | None = None) -> Summary:
+    def check(self, cv: int = 5, horizon: int | None = None) -> ForecastCheck:
         """Fit anew at `cv` origins in the past, forecast `horizon` rows from each, and judge."""
         check_is_fitted(self)
         if not isinstance(cv, Integral) or not 2 <= cv <= 1000:
@@ -208,8 +209,10 @@ class Forecaster(Estimator):
         if horizon is not None:
             require_count("horizon", horizon, max(len(self._times) // 2 - 1, 1))
         backtest = self._backtest(cv, horizon, refit=True)
-        said = describing.judged(self._fitted, self._clock, backtest, refitted=True)
-        return Summary("Check of a Forecaster", self.target_name_, [], **said)
+        if backtest is None:
+            raise InputError("A check needs 10 distinct times or more, and a target that varies.")
+        rule = describing.naive_rule(self._fitted, self._clock)
+        return ForecastCheck(self.target_name_, backtest, rule)
 
     def summary(self) -> Summary:
         """What was found, and how forecasts from earlier origins fared. Print it."""

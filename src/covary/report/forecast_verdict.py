@@ -1,15 +1,65 @@
 """A backtest as a table, and in words."""
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
 from covary.diagnose.backtest import FEWEST_ROWS, Backtest
 from covary.diagnose.validation import LEVEL
-from covary.report.summary import Listing
+from covary.report.plots import _calibration as draw_calibration
+from covary.report.plots import _panels
+from covary.report.result import Result
+from covary.report.summary import Fact, Listing, Summary
 from covary.report.text import count, figure
 from covary.report.verdict import Finding
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _HELD = (
     "The rows after each origin were hidden, but the seasons and hyperparameters are those of the "
     "whole series, which flatters a little. A check learns them anew at each origin."
 )
+
+
+@dataclass(frozen=True, repr=False)
+class ForecastCheck(Result):
+    """How a forecaster did when it was fitted anew at origins in the past."""
+
+    target: str
+    backtest: Backtest
+    rule: str  # the naive one, in words
+
+    @property
+    def findings(self) -> list[Finding]:
+        return backtest_verdict(self.backtest, self.rule)
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.warning for finding in self.findings)
+
+    @property
+    def verdict(self) -> str:
+        return " ".join(finding.text for finding in self.findings)
+
+    def summary(self) -> Summary:
+        table, passed = backtest_table(self.backtest, self.rule, True), {"passed": self.passed}
+        fact = Fact("Result", "passed" if self.passed else "FAILED", passed)
+        return Summary("Check of a Forecaster", self.target, [fact], [table], verdict=self.findings)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The scores of the model and of the naive rule."""
+        records = {"model": self.backtest.model, "naive": self.backtest.naive}
+        return pd.DataFrame({name: record.scores for name, record in records.items()}).T
+
+    scores = property(to_frame)
+
+    def plot(self) -> "Figure":
+        figure, (axes,) = _panels(1, (5, 4.8))
+        draw_calibration(axes, np.concatenate(self.backtest.model.rank))
+        return figure
 
 
 def backtest_table(backtest: Backtest | None, rule: str, refitted: bool) -> Listing:
