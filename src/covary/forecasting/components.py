@@ -35,7 +35,9 @@ def components(
         if name == "trend":
             level = scale.centre + scale.unit * centre
             return Warped.of(Normal.independent_rows(level, scale.unit**2 * variance), scale.warp)
-        effect = Normal.independent_rows(scale.effect_unit * centre, scale.effect_unit**2 * variance)
+        effect = Normal.independent_rows(
+            scale.effect_unit * centre, scale.effect_unit**2 * variance
+        )
         return effect if scale.name == "additive" else Warped.of(effect, Log())
 
     weights = np.array([voice.weight for voice in voices])

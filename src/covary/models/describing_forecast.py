@@ -44,7 +44,11 @@ def summarise(
     backtest: Backtest | None,
 ) -> Summary:
     rule = naive_rule(fitted, clock)
-    listings = [_trends(fitted), _effects(fitted, regressors), backtest_table(backtest, rule, False)]
+    listings = [
+        _trends(fitted),
+        _effects(fitted, regressors),
+        backtest_table(backtest, rule, False),
+    ]
     facts = [_rows(clock, times), _form(fitted), *_seasons(fitted, clock), _outliers(fitted, times)]
     return Summary("Forecaster", target, facts, listings, verdict=backtest_verdict(backtest, rule))
 

@@ -132,7 +132,9 @@ class Forecaster(Estimator):
         timeline.require_times(schema, points[0], table)
         return points[0], timeline.regressor_rows(schema, points, table, grown)
 
-    def predict_dist(self, t: Any, regressors: Any = None, *, latent: bool = False, noise: None = None) -> Distribution:
+    def predict_dist(
+        self, t: Any, regressors: Any = None, *, latent: bool = False, noise: None = None
+    ) -> Distribution:
         """The joint distribution of observations at these times, future or past.
 
         With `latent`, that of the series without its noise.
@@ -257,9 +259,13 @@ class Forecaster(Estimator):
         periods = dict(zip(self._fitted.component_names[1:], self.seasons_, strict=False))
         reach = {name: max(int(3 * p), _LEAST_DRAWN) + len(ahead) for name, p in periods.items()}
         least, every = _LEAST_DRAWN + len(ahead), np.arange(len(times))
-        drawn = np.union1d(every[:: 1 + len(times) // 1500], every[-max([least, *reach.values()]) :])
+        drawn = np.union1d(
+            every[:: 1 + len(times) // 1500], every[-max([least, *reach.values()]) :]
+        )
         parts = self._components(times[drawn], rows[:, drawn], LEVEL)
-        panels = {name: parts[name].tail(reach.get(name, least)) for name in parts.columns.unique(0)}
+        panels = {
+            name: parts[name].tail(reach.get(name, least)) for name in parts.columns.unique(0)
+        }
         panels["trend"] = parts["trend"]
         kind = "sum" if self.mode_ == "additive" else "product"
         title = f"{label(self.target_name_)} as a {kind} of parts, with {LEVEL:.0%} bands"
