@@ -178,7 +178,7 @@ def test_summary_and_check(model):
 
 def test_check_fails_a_model_that_cannot_follow(sales):
     check = Forecaster(seasons=None, trend="steady", mode="additive").fit(sales).check()
-    assert not check.passed and check["crps"]["model"] > check["crps"]["naive"]
+    assert not check.passed and check["coverage"]["model"] < 0.8
     pyplot.close(check.plot())
 
 
