@@ -14,7 +14,8 @@ from covary.forecasting.history import History, Scale
 from covary.forecasting.learning import Fit, parallel_if
 from covary.forecasting.search import Brief, search
 from covary.inference import averaging
-from covary.inference.ensemble import Member, Query
+from covary.inference.ensemble import Member
+from covary.inference.process import Query
 from covary.numerics import Array
 from covary.solvers import StateSpace
 from covary.solvers.statespace.posterior import StateSpacePosterior
