@@ -10,7 +10,7 @@ from covary.means import Mean
 from covary.numerics import Array, Indices
 from covary.warps import Log, ShiftedLog, Warp
 
-_RECENT, _EARLIER = 2500, 1500  # rows that hyperparameters are learned from
+_RECENT, _EARLIER = 1400, 700  # rows that hyperparameters are learned from
 _GROWTH = 20.0  # times the greatest value seen, past which growth is no longer compounded
 
 
