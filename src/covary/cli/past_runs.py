@@ -1,0 +1,111 @@
+"""A table of past runs, split into settings and results."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from covary.cli.fitting import _listed
+from covary.cli.messages import say
+from covary.decide.goals import parse_limit
+from covary.errors import InputError, warn
+from covary.tables.cells import to_text
+from covary.tables.frames import row_names
+from covary.tables.names import find_columns
+from covary.tables.reading import Cells
+
+_FAILED = ("failed", "fail", "error")
+_COUNTER = r"(run|trial|exp|experiment|sample|index|id|no|nr|#|column_1)[ _.]*(id|no|nr|number|#)?"
+_PREDICTION = r"(.+_)?(mean|std|lower|upper)|chance_of_improvement"
+_FEWEST_TO_JUDGE = 5  # rows, before a column is taken for a run's number or name
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each column is for, as the user typed it."""
+
+    maximized: list[str]
+    minimized: list[str]
+    limits: list[str]
+    only: list[str]
+    ignored: list[str]
+    categories: list[str]
+
+
+@dataclass(frozen=True)
+class Runs:
+    settings: pd.DataFrame
+    results: pd.DataFrame  # the objectives, then the other outcomes that have limits
+    pending: np.ndarray
+    direction: dict[str, str]
+    limits: list[str]
+
+
+def read(cells: Cells, roles: Roles, missing: list[str], ranged: list[str]) -> Runs:
+    """The columns in `ranged` were given a range, so they are settings whatever they look like."""
+    up, down = (_listed(names, cells) for names in (roles.maximized, roles.minimized))
+    direction = dict.fromkeys(up, "maximize") | dict.fromkeys(down, "minimize")
+    if len(direction) != len(up + down) or len(direction) not in (1, 2):
+        raise InputError(
+            "Name one or two different results with --maximize COLUMN or --minimize COLUMN. "
+            "Give any further one a --limit."
+        )
+    bounds = [
+        (find_columns(name, cells.names, cells.source)[0], "<=" if sign > 0 else ">=", bound)
+        for text in roles.limits
+        for name, sign, bound in parse_limit(text)
+    ]
+    outcomes = list(dict.fromkeys([*direction, *(name for name, _, _ in bounds)]))
+    only, dropped = _listed(roles.only, cells), {*outcomes, *_listed(roles.ignored, cells)}
+    if "chance_of_improvement" in cells.names:  # earlier suggestions were pasted in whole
+        dropped |= {name for name in cells.names if re.fullmatch(_PREDICTION, name)} - set(only)
+    names = [name for name in dict.fromkeys(only or cells.names) if name not in dropped]
+    if stray := [name for name in ranged if name not in names]:
+        raise InputError(f"{stray[0]!r} is not a setting, so it takes no --range.")
+    categories = _listed(roles.categories, cells)
+    settings = cells.convert(columns=names, categories=categories, missing=missing)
+    for name in names:
+        if reason := _not_a_setting(
+            settings[name], name in only + ranged + categories or names == [name]
+        ):
+            say(f"Left out {name!r}, which {reason}.")
+            del settings[name]
+    if not len(settings.columns):
+        raise InputError(f"{cells.source}: No column is left to be a setting. Use --columns.")
+    results, failed = _results(cells, outcomes, missing)
+    pending = (results[list(direction)].isna().any(axis=1) & ~failed).to_numpy()
+    results.loc[failed, list(direction)] = np.nan
+    if not (whole := settings.notna().all(axis=1).to_numpy()).any():
+        raise InputError(f"{cells.source}: No run has all its settings. Use --ignore or --columns.")
+    if not whole.all():
+        warn(f"Left out {row_names(settings, np.flatnonzero(~whole))}, where a setting is empty.")
+    limits = [f"{name} {sign} {bound!r}" for name, sign, bound in bounds]
+    return Runs(settings[whole], results[whole], pending[whole], direction, limits)
+
+
+def _results(cells: Cells, names: list[str], missing: list[str]) -> tuple[pd.DataFrame, pd.Series]:
+    """The outcomes, and which runs are marked as failed."""
+    text = pd.DataFrame({n: to_text(cells.raw[n]).to_pylist() for n in names}, cells.raw.index)
+    marked = text.map(lambda cell: str(cell).lower() in _FAILED)
+    spellings = set(text.to_numpy()[marked.to_numpy(bool)])
+    results = cells.convert(columns=names, numbers=names, missing=[*missing, *spellings])
+    return results, marked.any(axis=1)
+
+
+def _not_a_setting(column: pd.Series, wanted: bool) -> str | None:
+    values = column.dropna()
+    if not len(values):
+        return "is empty"
+    if column.dtype.kind == "M":
+        return "holds dates"
+    keep = ". Name it in --columns or --range if it is a setting"
+    if not wanted and values.is_unique and re.fullmatch(_COUNTER, str(column.name), re.I):
+        return "numbers the runs" + keep
+    if wanted or len(column) < _FEWEST_TO_JUDGE:
+        return None
+    if 2 * len(values) <= len(column):
+        return "is mostly empty" + keep
+    if column.dtype.kind != "f":
+        return "has another text in each row" + keep if values.is_unique else None
+    return "numbers the runs" + keep if (np.diff(values) == 1).all() else None
