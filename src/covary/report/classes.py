@@ -128,7 +128,8 @@ def plot_outcomes(
 
 
 def _reliability(axes: "Axes", stated: Array, happened: Array) -> None:
-    bins = np.minimum(stated * 10, 9).astype(int)
+    steps = 10 if len(stated) >= 2000 else 5
+    bins = np.minimum(stated * steps, steps - 1).astype(int)
     rows = np.bincount(bins)
     said, seen = (np.bincount(bins, v)[rows > 0] / rows[rows > 0] for v in (stated, happened))
     chance = 2 * np.sqrt(said * (1 - said) / rows[rows > 0])

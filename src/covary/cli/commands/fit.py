@@ -50,7 +50,9 @@ def fit(
     inference: Annotated[str, option("NAME", "auto, ep, laplace, variational or mcmc.")] = "auto",
     exposure: Exposure = None,
     trials: Trials = None,
-    censored: Annotated[Text, option("COLUMN", "right or 1: at least; left or -1: at most.")] = None,
+    censored: Annotated[
+        Text, option("COLUMN", "right or 1: at least; left or -1: at most.")
+    ] = None,
     hyperparameters: Annotated[str, option("NAME", "average, map, ml, mcmc or fixed.")] = "average",
     solver: Annotated[str, option("NAME", "auto, or a solver such as dense.")] = "auto",
     warp: Annotated[str, option("NAME", "auto, none or log.")] = "auto",
