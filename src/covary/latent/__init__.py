@@ -1,0 +1,1 @@
+"""GPs whose inputs are not observed: the GPLVM and the deep GP."""
