@@ -54,7 +54,18 @@ def test_compare_takes_models_or_a_table(run):
 def test_explain_gives_importances_and_effects(run):
     result = json.loads(run("explain data.csv --target y --json")[1])
     assert result["importance"][0]["column"] == "x" and list(result["effects"]) == ["x"]
-    assert "Effect of x" in run("explain cubic --effect x --plot x.svg")[1]
+    assert "Averaged over" in run("explain cubic --effect x --plot x.svg")[1]
+
+
+def test_a_table_of_classes_or_counts_gets_its_kind_of_model(run):
+    table = pd.read_csv("data.csv").assign(hours=lambda t: 1 + t.site)
+    table["side"] = np.where(table.y > 0, "up", "down")
+    table["calls"] = np.random.default_rng(0).poisson(table.hours * np.exp(table.y))
+    table.to_csv("more.csv", index=False)
+    options = "more.csv --columns x --folds 2"
+    assert "class frequencies" in run(f"check {options} --target side")[1]
+    result = json.loads(run(f"compare {options} --target calls --exposure hours --json")[1])
+    assert set(result["models"]) == {"default", "linear"}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from covary.diagnose.scores import crps, interval_score, is_discrete, rank
+from covary.diagnose.scores import crps, interval_score
+from covary.diagnose.validation import ranks
 from covary.distributions import Distribution, Mixture, Normal
 from covary.distributions.warped import Warped
 from covary.warps import Log
@@ -15,6 +16,7 @@ class Frozen(Distribution):
 
     def __init__(self, law):
         self.law, self.mean, self.var = law, law.mean(), law.var()
+        self.whole = hasattr(law, "pmf")
 
     def _quantile(self, q):
         return self.law.ppf(q)
@@ -50,8 +52,7 @@ def test_counts_match_the_sum_over_all_counts(rates):
 
 def test_ranks_of_calibrated_counts_are_uniform():
     law = stats.poisson(np.full(3000, 0.8))
-    assert stats.kstest(rank(Frozen(law), law.rvs(random_state=1)), "uniform").pvalue > 0.01
-    assert not is_discrete(Frozen(stats.t(5, loc=np.arange(4.0))))
+    assert stats.kstest(ranks(Frozen(law), law.rvs(random_state=1)), "uniform").pvalue > 0.01
 
 
 def test_interval_score_is_the_width_plus_the_misses():

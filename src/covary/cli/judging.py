@@ -60,7 +60,7 @@ class Given:
     files: list[str]
     source: Source  # but for its path
     target: str | None
-    noise: str | None
+    facts: dict[str, str | None]  # the column of "noise", "exposure" and so on
     only: list[str] | None
     ignored: list[str] | None
     categories: list[str] | None
@@ -88,20 +88,22 @@ class Given:
         models = {path: _load(path) for path in paths}
         if models and (self.only or self.ignored or self.categories):
             raise InputError("A saved model has its columns: drop --columns, --ignore, --category.")
+        facts = {fact: name for fact, name in self.facts.items() if name is not None}
         if not tables:
-            if self.target or self.noise:
-                raise InputError("--target and --noise-column need a table as well.")
+            if self.target or facts:
+                raise InputError("A column is named, but no table. Give the data file as well.")
             return Opened(models)
         cells = replace(self.source, path=tables[0]).read()
+        known = fitting.read_facts(cells, facts, self.source.missing)
         if not models:
             # A group's label is no input unless it is asked for: a new group has a new one.
             ignored = [*(self.ignored or []), *([groups] if groups and not self.only else [])]
             roles = fitting.Roles(
-                str(self.target), self.noise, self.only or [], ignored, self.categories or []
+                str(self.target), None, self.only or [], ignored, self.categories or [], facts
             )
-            X, y, noise = roles.split(cells, self.source.missing)
-            return Opened({}, cells, {"X": X, "y": y} | ({} if noise is None else {"noise": noise}))
-        return Opened(models, cells, self._rows_for(list(models.values()), cells, labelled))
+            X, y, _ = roles.split(cells, self.source.missing)
+            return Opened({}, cells, {"X": X, "y": y} | known)
+        return Opened(models, cells, self._rows_for(list(models.values()), cells, labelled) | known)
 
     def _rows_for(self, models: list[Any], cells: "Cells", labelled: bool) -> dict[str, Any]:
         first, missing = models[0], self.source.missing
@@ -113,11 +115,9 @@ class Given:
         labels = [column.name for column in first.schema_.inputs if column.kind == "category"]
         rows["X"] = rows["X"].astype(dict.fromkeys(labels, "category"))
         if labelled:
-            (target,) = find_columns(self.target or first.target_name_, cells.names, cells.source)
-            rows["y"] = cells.convert(columns=[target], missing=missing)[target]
-        if self.noise is not None:
-            known = cells.convert(columns=[self.noise], numbers=[self.noise], missing=missing)
-            rows["noise"] = known.iloc[:, 0]
+            own = getattr(getattr(first, "_fitted", None), "names", first.target_name_)  # outputs
+            targets = find_columns(self.target or own, cells.names, cells.source)
+            rows["y"] = cells.convert(columns=targets, missing=missing)[targets].squeeze(axis=1)
         return rows
 
 
@@ -140,7 +140,12 @@ def _load(path: str) -> Any:
 
 
 def _default(opened: Opened, seed: int) -> Any:
-    return covary.GPRegressor(random_state=seed)
+    """The model that `covary fit` would choose."""
+    facts = opened.rows.keys() - {"X", "y"}
+    settings: dict[str, Any] = {"random_state": seed}
+    if counted := facts & {"exposure", "trials"}:
+        settings["likelihood"] = "binomial" if "trials" in counted else "count"
+    return fitting.estimator(settings, opened.rows["y"], bool(facts))
 
 
 def check(given: Given, plan: Plan, independent: bool, plot: str | None, as_json: bool) -> bool:
@@ -156,7 +161,7 @@ def check(given: Given, plan: Plan, independent: bool, plot: str | None, as_json
             **arguments | ({"groups": False} if independent else {}), **opened.rows
         )
         _draw(result, plot)
-    _print([result], as_json)
+    _print(result, as_json)
     return result.passed
 
 
@@ -168,15 +173,17 @@ def compare(given: Given, plan: Plan, kernels: list[str], plot: str | None, as_j
         models = dict(opened.models) or {"default": first}
         if len(models) + len(kernels) < 2 and opened.models:
             raise InputError("Give two models or more, or a --kernel to try against this one.")
-        if not opened.models and not hasattr(first, "predict_proba"):
-            models["linear"] = covary.BayesianLinearRegression()
+        if not opened.models:
+            plain = first.likelihood == "gaussian" and opened.rows.keys() == {"X", "y"}
+            line = first._as_fitted().set_params(kernel="Linear()")
+            models["linear"] = covary.BayesianLinearRegression() if plain else line
         if kernels and "kernel" not in first.get_params():
-            first = _default(opened, plan.seed)
+            first = covary.GPRegressor(random_state=plan.seed)
         models |= {text: first._as_fitted().set_params(kernel=text) for text in kernels}
         arguments = plan.arguments(opened.cells, given.source.missing)
         result = covary.compare(models, **arguments, **opened.rows)
         _draw(result, plot)
-    _print([result], as_json)
+    _print(result, as_json)
 
 
 def explain(
@@ -192,7 +199,7 @@ def explain(
         X = opened.rows.get("X") if opened.models else None
         result = model.explain(effects, X, random_state=seed)
         _draw(result, plot)
-    _print([result.importance, *result.effects] if effects and not as_json else [result], as_json)
+    _print(result, as_json)
 
 
 def _draw(result: Any, path: str | None) -> None:
@@ -200,6 +207,5 @@ def _draw(result: Any, path: str | None) -> None:
         fitting._draw(result, path)
 
 
-def _print(results: list["Result"], as_json: bool) -> None:
-    texts = (json.dumps(each.to_dict(), indent=2) if as_json else str(each) for each in results)
-    print("\n\n".join(texts), flush=True)
+def _print(result: "Result", as_json: bool) -> None:
+    print(json.dumps(result.to_dict(), indent=2) if as_json else result, flush=True)

@@ -22,13 +22,16 @@ class Average:
     def of(cls, values: Array, units: Indices) -> "Average":
         """Rows of one unit may err together (Liang & Zeger 1986)."""
         values = np.asarray(values, dtype=float)
+        if (empty := np.isnan(values)).all():
+            return cls(np.nan, np.nan)
+        values, units = values[~empty], units[~empty]
         with np.errstate(invalid="ignore", over="ignore"):
             totals = _totals(values - values.mean(), units)
             variance = totals @ totals * len(totals) / max(len(totals) - 1, 1)
         return cls(float(values.mean()), float(np.sqrt(variance) / len(values)))
 
 
-def _totals(values: Array, units: Indices) -> Array:
+def _totals(values: Array, units: Indices) -> np.ndarray:
     return np.bincount(pd.factorize(units)[0], values)
 
 

@@ -1,6 +1,6 @@
 """A model's held-out predictions, beside those of simple rivals, and a probe for leaks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from covary.diagnose.calibration import Promise, gain, promises, rmse
 from covary.diagnose.dependence import hidden_groups, in_order
 from covary.diagnose.examples import Examples
 from covary.diagnose.folds import Folds, at_random, by_group, make_folds
-from covary.diagnose.held_out import Scorer, hold_out, refitting
+from covary.diagnose.held_out import hold_out, refitting
 from covary.diagnose.rivals import rivals
 from covary.diagnose.validation import Gain
 from covary.numerics import Indices
@@ -66,43 +66,57 @@ def check(
     time: Any = None,
     n_jobs: int | None = None,
     random_state: Any = 0,
-) -> Check:
-    """`linear` is the regressor to beat. groups=False says that rows are independent."""
+) -> list[Check]:
+    """One for each output. `linear` is the regressor to beat.
+
+    groups=False says that the rows are independent.
+    """
     rng, scorer = generator(random_state), refitting(model)
     folds = make_folds(examples, cv, None if groups is False else groups, time, rng)
     ours = hold_out(scorer, examples, folds.splits, n_jobs)
-    units, discrete = folds.units[ours.index], "discrete" in ours and ours["discrete"].all()
-    simple = rivals(examples, linear, folds.kind == "rolling", discrete)
-    theirs = {name: hold_out(rival, examples, folds.splits, 1) for name, rival in simple.items()}
-    gains = {name: gain(ours["error"], t["error"], units) for name, t in theirs.items()}
-    leak = None if groups is False else _probe(scorer, examples, folds, ours, n_jobs, rng)
-    ordered = folds.kind == "random" and groups is None and _looks_ordered(examples, ours)
-    scored = {"model": ours} | theirs
-    return Check(examples, folds, scored, gains, promises(ours, units), leak, ordered)
+    other = None if groups is False else _other_way(examples, folds, rng)
+    probed = ours[:0] if other is None else hold_out(scorer, examples, other.splits, n_jobs)
+
+    def judge(one: Examples, ours: pd.DataFrame, probed: pd.DataFrame) -> Check:
+        seen = ~pd.isna(one.y)
+        splits = [(a[seen[a]], b[seen[b]]) for a, b in folds.splits if seen[b].any()]
+        units, discrete = folds.units[ours.index], "discrete" in ours and ours["discrete"].all()
+        simple = rivals(one, linear, folds.kind == "rolling", discrete)
+        theirs = {name: hold_out(rival, one, splits, 1) for name, rival in simple.items()}
+        gains = {name: gain(ours["error"], t["error"], units) for name, t in theirs.items()}
+        leak = _leak(folds, ours, other, probed) if other and len(probed) else None
+        ordered = folds.kind == "random" and groups is None and _looks_ordered(one, ours)
+        scored, used = {"model": ours} | theirs, replace(folds, splits=splits)
+        return Check(one, used, scored, gains, promises(ours, units), leak, ordered)
+
+    if not examples.outputs:
+        return [judge(examples, ours, probed)]
+    return [
+        judge(examples.output(name), *(rows[rows["output"] == name] for rows in (ours, probed)))
+        for name in examples.outputs
+        if (ours["output"] == name).any()
+    ]
 
 
-def _probe(
-    scorer: Scorer,
-    examples: Examples,
-    folds: Folds,
-    scored: pd.DataFrame,
-    n_jobs: int | None,
-    rng: np.random.Generator,
-) -> Leak | None:
-    """Hold a few folds out the other way: at random if they went by group, and vice versa."""
+def _other_way(examples: Examples, folds: Folds, rng: np.random.Generator) -> Folds | None:
+    """A few folds to probe for a leak: at random if the others went by group, and vice versa."""
     count, (schema, points) = len(folds.splits), examples.encoded
-    if declared := folds.kind == "group":
-        units, other = folds.units, at_random(examples, max(count, 5), rng)
+    if folds.kind == "group":
+        other = at_random(examples, max(count, 5), rng)
     elif folds.kind == "random" and (found := hidden_groups(points, schema.numeric)) is not None:
-        units, other = found, by_group(found, count, rng)
+        other = by_group(found, count, rng)
     else:
         return None
-    if units.max() == folds.units.max() == other.units.max():  # both ways hold out the same sets
+    if folds.units.max() == other.units.max():  # both ways hold out the same sets
         return None
     enough = np.searchsorted(np.cumsum([len(test) for _, test in other.splits]), _ROWS_TO_PROBE)
-    probed = hold_out(scorer, examples, other.splits[: enough + 1], n_jobs)["error"]
-    usual = scored["error"].loc[probed.index]
-    together, apart = (probed, usual) if declared else (usual, probed)
+    return replace(other, splits=other.splits[: enough + 1])
+
+
+def _leak(folds: Folds, scored: pd.DataFrame, other: Folds, probed: pd.DataFrame) -> Leak:
+    declared, usual = folds.kind == "group", scored["error"].loc[probed.index]
+    together, apart = (probed["error"], usual) if declared else (usual, probed["error"])
+    units = (folds if declared else other).units
     saved = gain(together, apart, units[probed.index])
     return Leak(int(units.max()) + 1, declared, rmse(together), rmse(apart), saved)
 

@@ -12,7 +12,8 @@ import pandas as pd
 
 from covary.errors import CovaryWarning, InputError
 from covary.numerics import Array, Indices, Mask
-from covary.tables.frames import as_table, as_target
+from covary.tables.frames import as_fact, as_table, as_target
+from covary.tables.labels import Coding
 from covary.tables.names import find_columns
 from covary.tables.schema import Schema, Table
 
@@ -33,19 +34,56 @@ class Examples:
     facts: dict[str, np.ndarray]  # keywords of `fit` with a value a row, such as noise
     labels: pd.Index  # what the user calls each row
     kept: Mask  # which of the rows that were given have a target
+    outputs: tuple[str, ...] = ()  # the columns of y, if it has several
+    order: Any = None  # of the classes, if they have one: a categorical type
     out_of: int = 0  # how many rows the model saw, if these are only a sample
 
     @classmethod
     def read(cls, X: Any, y: Any, classes: bool, facts: Mapping[str, Any]) -> "Examples":
         table = as_table(X)
-        values, name = _as_labels(y, len(table)) if classes else as_target(y, table)
         labels = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(table))
-        given = {key: _per_row(key, v, len(table)) for key, v in facts.items() if v is not None}
-        kept = ~pd.isna(values)
-        return cls(table, values, name, classes, given, labels, kept).take(np.flatnonzero(kept))
+        if not classes and np.ndim(y) == 2 and np.shape(y)[1] > 1:
+            return cls._of_outputs(table, y, labels, facts)
+        values, name = _as_labels(y, table) if classes else as_target(y, table)
+        kept, dtype = ~pd.isna(values), getattr(y, "dtype", None)
+        given = {key: as_fact(key, v, table, kept) for key, v in facts.items() if v is not None}
+        order = dtype if getattr(dtype, "ordered", False) and classes else None
+        every = cls(table, values, name, classes, given, labels, kept, order=order)
+        return every.take(np.flatnonzero(kept))
+
+    @classmethod
+    def _of_outputs(
+        cls, table: Table, y: Any, labels: pd.Index, facts: Mapping[str, Any]
+    ) -> "Examples":
+        if others := [key for key, v in facts.items() if v is not None and key != "noise"]:
+            raise InputError(f"{others[0]}= is for a model of one output.")
+        frame = pd.DataFrame(y)
+        names = tuple(c if isinstance(c, str) else f"y{k}" for k, c in enumerate(frame.columns))
+        Y = np.column_stack([as_target(column, table)[0] for _, column in frame.items()])
+        try:
+            given = {key: np.broadcast_to(v, Y.shape) for key, v in facts.items() if v is not None}
+        except ValueError:
+            raise InputError(f"noise must broadcast to the shape of y, {Y.shape}.") from None
+        kept = np.isfinite(Y).sum(axis=1) > 0
+        every = cls(table, Y, ", ".join(names), False, given, labels, kept, names)
+        return every.take(np.flatnonzero(kept))
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def y_to_fit(self) -> Any:
+        if self.outputs:
+            return pd.DataFrame(self.y, columns=self.outputs)
+        if self.order is not None:
+            return pd.Series(self.y, dtype=self.order)
+        return self.y
+
+    def output(self, name: str) -> "Examples":
+        """With that one column of y, which may have empty cells."""
+        return replace(
+            self, y=self.y[:, self.outputs.index(name)], target=name, facts={}, outputs=()
+        )
 
     def take(self, rows: Indices) -> "Examples":
         X = self.X[rows] if isinstance(self.X, np.ndarray) else self.X.iloc[rows]
@@ -80,14 +118,10 @@ class Examples:
         return values
 
 
-def _as_labels(y: Any, rows: int) -> tuple[np.ndarray, str]:
-    y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else y
-    if np.shape(y) != (rows,):
-        raise InputError(f"y must hold a label for each of the {rows:,} rows of X.")
-    return np.asarray(y), "y" if getattr(y, "name", None) is None else str(y.name)
-
-
-def _per_row(name: str, values: Any, rows: int) -> np.ndarray:
-    if np.shape(values) not in ((), (rows,)):
-        raise InputError(f"{name} must be one value, or one for each of the {rows:,} rows.")
-    return np.broadcast_to(values, rows)
+def _as_labels(y: Any, table: Table) -> tuple[np.ndarray, str]:
+    coding = Coding.learn(y, table)
+    codes = coding.read(y, table)
+    labels = coding.classes[codes.fillna(0).to_numpy(int)]
+    return np.where(codes.isna(), np.array(None), labels) if codes.hasnans else labels, str(
+        codes.name
+    )

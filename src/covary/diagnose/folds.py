@@ -59,7 +59,7 @@ def make_folds(
 def at_random(examples: Examples, count: int, rng: np.random.Generator) -> Folds:
     """Classes are dealt out evenly. Exact copies of a row stay with it, or they would leak."""
     points, y = examples.encoded[1], examples.y
-    if not examples.classes and has_copies(points, y):
+    if not (examples.classes or examples.outputs) and has_copies(points, y):
         units = pd.factorize(fingerprints(np.vstack([points, y])))[0]
         return Folds("random", by_group(units, count, rng).splits, units)
     order = rng.permutation(len(y))

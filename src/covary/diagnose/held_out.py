@@ -1,6 +1,6 @@
 """Refit an estimator without some rows, and score its predictions of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from inspect import signature
 from typing import Any
@@ -14,14 +14,14 @@ from covary import progress
 from covary.diagnose import scores
 from covary.diagnose.examples import Examples, quietly
 from covary.diagnose.folds import Split
-from covary.diagnose.validation import LEVEL
+from covary.diagnose.validation import LEVEL, ranks
 from covary.distributions import Distribution, Normal
 from covary.errors import InputError
 from covary.numerics import Array
 
 _LEAST_PROBABILITY = 1e-6  # for a class that a refit never saw
 
-# From training and test rows to a frame of scores, with a row for each test row.
+# From training and test rows to a frame of scores, indexed by position among the test rows.
 Scorer = Callable[[Examples, Examples], pd.DataFrame]
 
 
@@ -49,13 +49,14 @@ def hold_out(
 
 def _score(scorer: Scorer, examples: Examples, split: Split) -> pd.DataFrame:
     try:
-        return scorer(*map(examples.take, split)).set_axis(split[1])
+        frame = scorer(*map(examples.take, split))
     except InputError as error:
         raise InputError(f"With {len(split[1]):,} rows held out: {error}") from None
+    return frame.set_axis(split[1][frame.index])
 
 
 def refit(model: Any, examples: Examples) -> Any:
-    return clone(model).fit(examples.X, examples.y, **_accepted(model.fit, examples))
+    return clone(model).fit(examples.X, examples.y_to_fit, **_accepted(model.fit, examples))
 
 
 def _accepted(method: Callable[..., Any], examples: Examples) -> dict[str, Any]:
@@ -68,10 +69,27 @@ def refitting(model: Any) -> Scorer:
 
 
 def _refit_and_score(model: Any, train: Examples, test: Examples) -> pd.DataFrame:
+    if test.classes and not hasattr(model, "predict_proba"):
+        raise InputError(f"This {type(model).__name__} gives no probabilities to score.")
     fitted = refit(model, train)
     if test.classes:
         return score_classes(fitted.predict_proba(test.X), fitted.classes_, test.y)
-    return score_numbers(_predict(fitted, test), test.y)
+    if test.outputs:
+        return pd.concat(_score_outputs(fitted, test))
+    return score_numbers(_predict(fitted, test), test)
+
+
+def _score_outputs(model: Any, test: Examples) -> Iterator[pd.DataFrame]:
+    """A row of scores for each cell that has a value."""
+    if not hasattr(model, "predict_dist"):
+        raise InputError(f"Several outputs need predict_dist, which {type(model).__name__} lacks.")
+    for name, column in zip(test.outputs, test.y.T, strict=True):
+        if len(rows := np.flatnonzero(~np.isnan(column))):
+            seen = test.take(rows)
+            predicted: Any = _predict(model, seen)
+            yield (
+                score_numbers(predicted[name], seen.output(name)).set_axis(rows).assign(output=name)
+            )
 
 
 def _predict(model: Any, test: Examples) -> Distribution:
@@ -87,17 +105,32 @@ def _predict(model: Any, test: Examples) -> Distribution:
     return Normal.independent_rows(mean, std**2)
 
 
-def score_numbers(predicted: Distribution, y: Array) -> pd.DataFrame:
+def score_numbers(predicted: Distribution, test: Examples) -> pd.DataFrame:
     """`tail` is the chance of a value this far out, on either side."""
+    y = test.y
     (lower, upper), log_density = predicted.interval(LEVEL), predicted.log_prob(y)
-    discrete = scores.is_discrete(predicted)
-    upto, step = predicted.cdf(y), np.exp(log_density) if discrete else 0.0
+    upto, step = predicted.cdf(y), np.exp(log_density) if predicted.whole else 0.0
     frame = {"observed": y, "mean": predicted.mean, "std": predicted.std}
     frame |= {"lower": lower, "upper": upper, "error": y - predicted.mean}
     frame |= {"log_density": log_density, "crps": scores.crps(predicted, y)}
     tail = np.clip(2 * np.minimum(upto, 1 - upto + step), 0, 1)
-    frame |= {"rank": scores.rank(predicted, y), "tail": tail}
-    return pd.DataFrame(frame).assign(discrete=discrete)
+    frame |= {"rank": ranks(predicted, y), "tail": tail}
+    scored = pd.DataFrame(frame).assign(discrete=predicted.whole)
+    return _censor(scored, test.facts["censored"]) if "censored" in test.facts else scored
+
+
+def _censor(scored: pd.DataFrame, side: Array) -> pd.DataFrame:
+    """A limit is scored by the chance of a value beyond it, and errs only if the mean is not."""
+    upto, exact = scored["rank"], side == 0
+    beyond = np.where(side > 0, 1 - upto, upto)
+    luck = np.random.default_rng(0).random(len(side))
+    return scored.assign(
+        error=scored["error"].where(side * scored["error"] >= 0, 0.0),
+        log_density=scored["log_density"].where(exact, np.log(np.maximum(beyond, 1e-16))),
+        crps=scored["crps"].where(exact),
+        rank=upto + side * luck * beyond,
+        tail=scored["tail"].where(exact, np.minimum(2 * beyond, 1)),
+    )
 
 
 def score_classes(probabilities: Array, classes: np.ndarray, y: np.ndarray) -> pd.DataFrame:

@@ -37,8 +37,7 @@ class Response:
     schema: Schema
     points: Array  # one row an input, with NaN for an empty cell
     target: str
-    outputs: tuple[str, ...] = ()  # the classes, or several targets
-    classes: bool = False
+    classes: tuple[str, ...] = ()  # those with a probability, if the target is one of classes
 
     def __call__(self, points: Array, count: int, seed: Any = 0) -> tuple[Array, Array]:
         with quietly():

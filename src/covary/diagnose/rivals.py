@@ -33,7 +33,7 @@ def _per_unit(rival: Any, discrete: bool, train: Examples, test: Examples) -> pd
     before, size = (e.facts.get("exposure", e.facts.get("trials", 1.0)) for e in (train, test))
     rate = rival(train, train.y / before, test)
     predicted = Normal.independent_rows(rate.mean * size, rate.var * size**2)
-    frame = score_numbers(predicted, test.y)
+    frame = score_numbers(predicted, test)
     if discrete:  # a probability, like the model's: that of the values that round to the count
         mass = predicted.cdf(test.y + 0.5) - predicted.cdf(test.y - 0.5)
         frame["log_density"] = np.log(

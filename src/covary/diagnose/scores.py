@@ -32,7 +32,7 @@ def crps(predicted: Distribution, y: Any) -> Array:
     low, high = edges[0], edges[-1]
     inside = np.clip(y, low, high)
     total = _quadrature(predicted, np.sort([*edges, inside], axis=0), inside)
-    if is_discrete(predicted) and (narrow := high - low <= _MOST_COUNTS).any():
+    if predicted.whole and (narrow := high - low <= _MOST_COUNTS).any():
         steps = range(int((high - low)[narrow].max()))
         counts = (np.minimum(low + step, high) for step in steps)
         exact = sum(_step_area(predicted.cdf(k), inside - k) * (k < high) for k in counts)
@@ -54,28 +54,6 @@ def _step_area(height: Array, offset: Array) -> Array:
     """Over one step of the staircase, which starts `offset` before y."""
     below = np.clip(offset, 0, 1)
     return below * height**2 + (1 - below) * (1 - height) ** 2
-
-
-def is_discrete(predicted: Distribution) -> bool:
-    """Whether it is a distribution of whole numbers: its CDF is flat between them."""
-    if isinstance(predicted, Normal):
-        return False
-    start = np.floor(np.nan_to_num(predicted.mean))
-    # The end of the step keeps clear of the next one, however a CDF rounds.
-    flat = np.array_equal(predicted.cdf(start), predicted.cdf(start + 0.49))
-    return flat and bool((predicted.quantile(0.5) % 1 == 0).all())
-
-
-def rank(predicted: Distribution, y: Any, random_state: int = 0) -> Array:
-    """The probability given to values below y, which is uniform if the predictions are calibrated.
-
-    A count takes a random place within its own step (Czado, Gneiting & Held 2009).
-    """
-    upto = predicted.cdf(y)
-    if not is_discrete(predicted):
-        return upto
-    step = np.exp(predicted.log_prob(y))
-    return np.clip(upto - np.random.default_rng(random_state).random(len(upto)) * step, 0, 1)
 
 
 def interval_score(predicted: Distribution, y: Any, level: float = 0.95) -> Array:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class Explaining:
+    """With several outputs, each method's result is a dictionary of results, by output."""
+
     def check(
         self,
         cv: Any = 5,
@@ -59,7 +61,8 @@ class Explaining:
 
         examples, linear = examples_of(self, X, y, facts), BayesianLinearRegression()
         model = self._as_fitted()
-        return CheckResult(check(model, examples, linear, cv, groups, time, n_jobs, random_state))
+        checks = check(model, examples, linear, cv, groups, time, n_jobs, random_state)
+        return _one_or_each({each.examples.target: CheckResult(each) for each in checks})
 
     def _as_fitted(self: Any) -> Any:
         """An unfitted copy with the settings of the fit, which `set_params` may have changed."""
@@ -73,12 +76,11 @@ class Explaining:
         It is the prediction's standard deviation as that column varies and the rest are held,
         over the rows of X, by default the model's own. For a line that is |slope| × std.
         """
-        from covary.diagnose.influence import importance
-        from covary.models.subject import response_of
+        from covary.models.subject import responses_of
         from covary.report.explanation import Importance
 
-        response = response_of(self, X)
-        return Importance(importance(response, random_state), response.target, response.classes)
+        each = responses_of(self, X)
+        return _one_or_each({r.target: Importance.of(r, random_state) for r in each})
 
     def effect(
         self, column: str | int, values: Any = None, X: Any = None, *, random_state: Any = 0
@@ -88,26 +90,21 @@ class Explaining:
         The values are by default the column's range or levels. The average is over the rows of X,
         by default the model's own. The band is about that average, so it holds no noise.
         """
-        from covary.diagnose.influence import effect
-        from covary.models.subject import response_of
+        from covary.models.subject import responses_of
         from covary.report.explanation import Effect
 
-        response = response_of(self, X)
-        curve = effect(response, column, values, random_state)
-        return Effect(curve, response.target, response.outputs, response.classes)
+        each = responses_of(self, X)
+        return _one_or_each({r.target: Effect.of(r, column, values, random_state) for r in each})
 
     def explain(
         self, columns: Sequence[str | int] | None = None, X: Any = None, *, random_state: Any = 0
     ) -> "Explanation":
         """`importance`, and the `effect` of these columns or of the eight that matter most."""
+        from covary.models.subject import responses_of
         from covary.report.explanation import Explanation
 
-        importance = self.importance(X, random_state=random_state)
-        if columns is None:
-            columns = list(importance.to_frame().query("clear").index[:8])
-        columns = [columns] if isinstance(columns, str | int) else columns
-        effects = [self.effect(column, X=X, random_state=random_state) for column in columns]
-        return Explanation(importance, effects)
+        each = responses_of(self, X)
+        return _one_or_each({r.target: Explanation.of(r, columns, random_state) for r in each})
 
     def plot_draws(self, n_samples: int = 5, *, random_state: Any = 0) -> "Figure":
         """The fit to one input, with its band and some draws of the function."""
@@ -131,6 +128,12 @@ class Explaining:
         from covary.models import picturing
 
         return picturing.plot_evidence(self, x, y)
+
+
+def _one_or_each(results: dict[str, Any]) -> Any:
+    from covary.report.result import ByOutput
+
+    return ByOutput(results) if len(results) > 1 else next(iter(results.values()))
 
 
 def compare(

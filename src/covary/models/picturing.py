@@ -4,11 +4,12 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from covary.diagnose.influence import Response
 from covary.errors import InputError, choices, listing
 from covary.models.describing import plot_over_input
-from covary.models.subject import examples_of, response_of
+from covary.models.subject import examples_of, is_additive, responses_of
 from covary.numerics import Array
 from covary.numerics.random import generator
 from covary.numerics.threads import blocks, own_threads
@@ -25,9 +26,9 @@ _REACH = np.log(10)  # of the evidence surface, to each side
 
 def plot_draws(model: Any, count: int, random_state: Any) -> "Figure":
     require_count("n_samples", count, 1000)
-    response = response_of(model)
+    response, *others = responses_of(model)
     used = [k for k, column in enumerate(response.schema.inputs) if column.kind != "unused"]
-    if response.outputs or used != _continuous(response) or len(used) != 1:
+    if others or response.classes or used != _continuous(response) or len(used) != 1:
         raise InputError(
             "plot_draws is for one target over one number or date. For this model use "
             "effect(column).plot() or plot_map()."
@@ -43,7 +44,7 @@ def _continuous(response: Response) -> list[int]:
 
 
 def plot_map(model: Any, x: str | int | None, y: str | int | None, output: Any) -> "Figure":
-    response = response_of(model)
+    response, k = _chosen_output(responses_of(model), output)
     usable = _continuous(response)
     pair = (
         usable
@@ -53,28 +54,34 @@ def plot_map(model: Any, x: str | int | None, y: str | int | None, output: Any) 
     if len(set(pair)) != 2 or not set(pair) <= set(usable):
         names = listing(response.schema.names[k] for k in usable) or "none"
         raise InputError(f"A map needs x and y: two of the model's numbers or dates ({names}).")
-    outputs = response.outputs or (response.target,)
-    name = outputs[-1] if output is None else str(output)
-    if name not in outputs:
-        raise InputError(f"output cannot be {output!r}. {choices(output, outputs)}")
 
     def moments(points: Array) -> tuple[Array, Array]:
-        means, stds, k = [], [], outputs.index(name)
-        if not response.outputs and getattr(model, "likelihood", "gaussian") == "gaussian":
+        if is_additive(model):
             latent = model.predict_dist(response.schema.write(points), latent=True)
-            return response(points, 0)[0], latent.std
+            std = latent.std if latent.std.ndim == 1 else latent[response.target].std
+            return response(points, 0)[0], std
+        means, stds = [], []
         for block in blocks(points.shape[1], _MAP_BLOCK):  # draws need not be joint across blocks
             mean, draws = response(points[:, block], _MAP_DRAWS)
             means.append(mean[:, k])
             stds.append(draws[..., k].std(axis=0))
         return np.concatenate(means), np.concatenate(stds)
 
-    quantity = f"{'probability' if response.classes else 'mean'} of {label(name)}"
+    name = label(response.classes[k] if response.classes else response.target)
+    quantity = f"{'probability' if response.classes else 'mean'} of {name}"
     return model_plots.plot_map(response, pair, moments, quantity)
 
 
+def _chosen_output(responses: list[Response], output: Any) -> tuple[Response, int]:
+    """The output or class of that name, by default the first."""
+    each = {name: (r, k) for r in responses for k, name in enumerate(r.classes or [r.target])}
+    if output is not None and str(output) not in each:
+        raise InputError(f"output cannot be {output!r}. {choices(output, each)}")
+    return next(iter(each.values())) if output is None else each[str(output)]
+
+
 def plot_evidence(model: Any, x: str | None, y: str | None) -> "Figure":
-    response_of(model)  # it must be fitted
+    check_is_fitted(model)
     if len(names := getattr(model, "theta_names_", [])) < 2:
         raise InputError(
             "An evidence surface needs a GP with two hyperparameters that are not held."

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from inspect import signature
 from typing import Any
 
@@ -14,21 +14,37 @@ from sklearn.utils.validation import check_is_fitted
 from covary.diagnose.examples import Examples
 from covary.diagnose.influence import Response
 from covary.errors import InputError, choices
+from covary.likelihoods import Likelihood
+from covary.likelihoods.gaussian import Additive
 from covary.numerics import Array
 from covary.tables.frames import as_table
 from covary.tables.gaps import Imputer
+from covary.tables.labels import class_name
 from covary.tables.schema import Table
 
 
 def examples_of(model: Any, X: Any, y: Any, facts: Mapping[str, Any]) -> Examples:
     """Those given, or else those that the model has kept."""
     _check_facts([model], facts)
-    if X is not None or y is not None:
-        return _given(X, y, is_classifier(model), facts)
-    points, targets, kept_facts = _kept(model)
-    table, named = model.schema_.write(points), pd.Series(targets, name=model.target_name_)
-    examples = Examples.read(table, named, is_classifier(model), kept_facts | dict(facts))
-    return replace(examples, out_of=getattr(model, "n_samples_seen_", 0))
+    if X is None and y is None:
+        points, targets, kept_facts = _kept(model)
+        table, facts = model.schema_.write(points), kept_facts | dict(facts)
+        examples = Examples.read(table, targets, is_classifier(model), facts)
+        return replace(examples, out_of=getattr(model, "n_samples_seen_", 0))
+    return _with_facts_of(model, _given(X, y, is_classifier(model), facts))
+
+
+def _with_facts_of(model: Any, examples: Examples) -> Examples:
+    """A model that was told each row's exposure, say, must not be judged without."""
+    if getattr(getattr(model, "_fitted", None), "rows", None) is None:
+        return examples
+    _, targets, facts = _kept(model)
+    if not (lacking := facts.keys() - examples.facts.keys()):
+        return examples
+    if not np.array_equal(targets, examples.y, equal_nan=True):
+        name = min(lacking)
+        raise InputError(f"The model was fitted with {name}=. Give that for these rows as well.")
+    return replace(examples, facts=facts | examples.facts)
 
 
 def shared_examples(models: Any, X: Any, y: Any, facts: Mapping[str, Any]) -> Examples:
@@ -44,17 +60,20 @@ def shared_examples(models: Any, X: Any, y: Any, facts: Mapping[str, Any]) -> Ex
         raise InputError("Classifiers and regressors cannot be compared. Pass one kind.")
     _check_facts(list(models.values()), facts)
     if X is not None or y is not None:
-        return _given(X, y, kinds.pop(), facts)
+        given = _given(X, y, kinds.pop(), facts)
+        return reduce(lambda rows, model: _with_facts_of(model, rows), models.values(), given)
     each = [examples_of(m, None, None, {}) for m in models.values() if hasattr(m, "schema_")]
     if not each:
         raise InputError("Pass X and y, or else a fitted covary model, which keeps its rows.")
     whole = max(each, key=len)
     for other in each:
-        same_rows = other.out_of == len(whole) or np.array_equal(other.y, whole.y)
+        same_rows = other.out_of == len(whole) or pd.DataFrame(other.y).equals(
+            pd.DataFrame(whole.y)
+        )
         if not same_rows or other.encoded[0].names != whole.encoded[0].names:
             raise InputError("The models were fitted to different tables. Pass the data as well.")
-    given = Examples.read(whole.X, whole.y, whole.classes, facts).facts
-    return replace(whole, facts=whole.facts | given)
+    stated = Examples.read(whole.X, whole.y, whole.classes, facts).facts
+    return replace(whole, facts=whole.facts | stated)
 
 
 def _given(X: Any, y: Any, classes: bool, facts: Mapping[str, Any]) -> Examples:
@@ -70,25 +89,50 @@ def _check_facts(models: list[Any], facts: Mapping[str, Any]) -> None:
         raise InputError(f"There is no argument {name!r}. {choices(name, offered)}")
 
 
-def _kept(model: Any) -> tuple[Array, np.ndarray, dict[str, Any]]:
+def _kept(model: Any) -> tuple[Array, Any, dict[str, Any]]:
     """The points with their gaps, the targets, and the other keywords of `fit`."""
     check_is_fitted(model)
-    fitted = getattr(model, "_fitted", None)
-    if (sample := getattr(fitted, "sample", None)) is not None:
-        return sample.points, sample.y, {}
+    fitted, name = getattr(model, "_fitted", None), model.target_name_
+    if hasattr(model, "_points"):  # a deep GP
+        return model._points, pd.Series(model._y, name=name), {}
+    if (sample := getattr(fitted, "sample", None)) is not None:  # a linear model
+        return sample.points, pd.Series(sample.y, name=name), {}
     if (rows := getattr(fitted, "rows", None)) is None:
         raise InputError("This model does not keep its rows. Pass X=, and to check it y=.")
-    facts = {}
+    if _outputs(model):
+        return _kept_cells(model, fitted)
+    facts, y = {}, pd.Series(rows.y, name=name)
     if rows.known_noise is not None:
         facts["noise"] = np.where(np.isnan(rows.known_noise), model.noise_, rows.known_noise)
-    points = (
-        rows.X if rows.gap_noise is None else _with_gaps(rows.X, rows.gap_noise, model.imputer_)
-    )
-    return points[: len(model.schema_.inputs)], rows.y, facts
+    if rows.given is not None:
+        facts[model.likelihood_.fact] = np.nan_to_num(rows.given, nan=model.likelihood_.usual)
+    if is_classifier(model):
+        in_order = model.classes_[np.argsort(model._coding.codes)]
+        y = pd.Series(pd.Categorical.from_codes(rows.y.astype(int), in_order, True), name=name)
+    return _with_gaps(rows.X, rows.gap_noise, model.imputer_), y, facts
 
 
-def _with_gaps(X: Array, gap_noise: Array, imputer: Imputer) -> Array:
+def _outputs(model: Any) -> tuple[str, ...]:
+    """Their names, if the model has several."""
+    return getattr(getattr(model, "_fitted", None), "names", ())
+
+
+def _kept_cells(model: Any, fitted: Any) -> tuple[Array, pd.DataFrame, dict[str, Any]]:
+    """Such a model has a row for each cell of y, with the output as a last input."""
+    cells, seen = fitted.rows, fitted.seen
+    rows = cells.take(np.unique(np.nonzero(seen)[0], return_index=True)[1])
+    Y, noise = np.full(seen.shape, np.nan), np.tile(model.noise_, (len(seen), 1))
+    Y[seen] = cells.y
+    if (known := cells.known_noise) is not None:
+        noise[seen] = np.where(np.isnan(known), noise[seen], known)
+    points = _with_gaps(rows.X[:-1], rows.gap_noise, model.imputer_)
+    return points, pd.DataFrame(Y, columns=fitted.names), {} if known is None else {"noise": noise}
+
+
+def _with_gaps(X: Array, gap_noise: Array | None, imputer: Imputer) -> Array:
     """A filled cell is one that equals its expected value given the rest of its row."""
+    if gap_noise is None:
+        return X
     rows, points = np.flatnonzero(gap_noise), X.copy()
     Z = (X[:, rows] - imputer.mean[:, None]) / np.where(imputer.scale, imputer.scale, np.inf)[
         :, None
@@ -100,7 +144,8 @@ def _with_gaps(X: Array, gap_noise: Array, imputer: Imputer) -> Array:
     return points
 
 
-def response_of(model: Any, X: Any = None) -> Response:
+def responses_of(model: Any, X: Any = None) -> list[Response]:
+    """One for each output."""
     check_is_fitted(model)
     if X is None:
         schema, points = model.schema_, _kept(model)[0]
@@ -108,14 +153,45 @@ def response_of(model: Any, X: Any = None) -> Response:
         points, schema = model.schema_.read(as_table(X), type(model).__name__)
         if not points.shape[1]:
             raise InputError("X has no rows. Leave it out to use the model's own.")
-    function = partial(_expected, model)
-    return Response(function, schema, points[: len(schema.inputs)], model.target_name_)
+    points, target = points[: len(schema.inputs)], model.target_name_
+    if is_classifier(model):
+        if not hasattr(model, "predict_proba"):
+            raise InputError("The hinge loss gives no probabilities. Use likelihood='probit'.")
+        shown = slice(1 if len(model.classes_) == 2 else 0, None)
+        names = tuple(map(class_name, model.classes_[shown].tolist()))
+        return [Response(partial(_probabilities, model, shown), schema, points, target, names)]
+    if outputs := list(enumerate(_outputs(model))):
+        return [Response(partial(_expected, model, k), schema, points, name) for k, name in outputs]
+    return [Response(partial(_expected, model, None), schema, points, target)]
 
 
-def _expected(model: Any, X: Table, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    mean = model.predict(X)[:, None]
+def is_additive(model: Any) -> bool:
+    """Whether f is in the target's units, and not on the scale of a link."""
+    likelihood = getattr(model, "likelihood_", None)
+    return not isinstance(likelihood, Likelihood) or isinstance(likelihood, Additive)
+
+
+def _expected(
+    model: Any, output: int | None, X: Table, count: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    mean = model.predict(X).reshape(len(X), -1)[:, [output or 0]]
     if not count:
         return mean, np.zeros((0, *mean.shape))
-    # Under a warp f is the median, and the noise adds a little to the mean.
     latent = model.predict_dist(X, latent=True)
-    return mean, mean + (latent.sample(count, rng) - latent.mean)[..., None]
+    latent = latent if output is None else latent[output]
+    f = latent.sample(count, rng)
+    if not is_additive(model):
+        return mean, model.likelihood_.on(None).response(f)[..., None]
+    # Under a warp f is the median, and the noise adds a little to the mean.
+    return mean, mean + (f - latent.mean)[..., None]
+
+
+def _probabilities(
+    model: Any, shown: slice, X: Table, count: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    mean = model.predict_proba(X)[:, shown]
+    if not count:
+        return mean, np.zeros((0, *mean.shape))
+    f = model.predict_dist(X, latent=True).sample(count, rng)
+    by_code = model.likelihood_._chances_given(np.moveaxis(f, 1, -1))
+    return mean, np.moveaxis(by_code[model._coding.codes[shown]], 0, -1)

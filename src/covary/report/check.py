@@ -54,7 +54,7 @@ class CheckResult(Result):
 
     def _labelled(self, rows: pd.DataFrame) -> pd.DataFrame:
         labels = self.check.examples.labels[rows.index]
-        return rows.drop(columns="discrete", errors="ignore").set_axis(labels)
+        return rows.drop(columns=["discrete", "output"], errors="ignore").set_axis(labels)
 
     def plot(self) -> "Figure":
         """Predictions, residuals and calibration; for classes, reliability and confusion."""

@@ -81,7 +81,8 @@ def _confidence(promise: Promise) -> Finding:
         return Finding("overconfident", True, f"OVERCONFIDENT. {text}.")
     if promise.over_by(0.05):
         return Finding("cautious", True, f"UNDERCONFIDENT. {text}.")
-    return Finding("calibrated", False, f"{text}, which is about right.")
+    fair = "about right" if abs(promise.kept - promise.promised) < 0.03 else "close enough"
+    return Finding("calibrated", False, f"{text}, which is {fair}.")
 
 
 def _skill(check: Check) -> list[Finding]:

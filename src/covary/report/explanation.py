@@ -1,13 +1,14 @@
 """The results of `importance` and `effect`."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from covary.diagnose.influence import Curve
+from covary.diagnose.influence import Curve, Response, effect, importance
 from covary.diagnose.validation import LEVEL
 from covary.errors import listing
 from covary.numerics import Array
@@ -20,7 +21,7 @@ from covary.report.verdict import Finding
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_COLUMNS, _MOST_VALUES = 30, 7
+_MOST_COLUMNS, _MOST_VALUES, _MOST_EFFECTS = 30, 7, 8
 _NEGLIGIBLE = 0.01  # of the greatest importance
 _REACH = ndtri((1 + LEVEL) / 2)
 _REACH_OF_MANY = 3.0  # standard deviations, for a difference that is picked out of many
@@ -34,13 +35,17 @@ class Importance(Result):
     target: str
     classes: bool
 
+    @classmethod
+    def of(cls, response: Response, random_state: Any) -> "Importance":
+        return cls(importance(response, random_state), response.target, bool(response.classes))
+
     @property
     def columns(self) -> list[str]:
         return list(self.table.index)
 
     def to_frame(self) -> pd.DataFrame:
         size, reach = self.table["importance"], _REACH * self.table["std"]
-        clear = (size > reach) & (size > _NEGLIGIBLE * size.max())
+        clear = (size > _REACH_OF_MANY * self.table["std"]) & (size > _NEGLIGIBLE * size.max())
         return self.table.assign(lower=(size - reach).clip(0), upper=size + reach, clear=clear)
 
     def plot(self) -> "Figure":
@@ -76,14 +81,19 @@ def _span(row: Any) -> str:
 class Effect(Result):
     """The average prediction with one column set to each of some values.
 
-    `mean`, `std`, `lower` and `upper` have an entry for each of `values`. With several classes or
-    outputs they have a column for each.
+    `mean`, `std`, `lower` and `upper` have an entry for each of `values`. With two classes they
+    are the second's probability, and with more they have a column for each.
     """
 
     curve: Curve
     target: str
-    outputs: tuple[str, ...]
-    classes: bool
+    classes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, response: Response, column: str | int, values: Any, random_state: Any) -> "Effect":
+        return cls(
+            effect(response, column, values, random_state), response.target, response.classes
+        )
 
     @property
     def column(self) -> str:
@@ -112,17 +122,15 @@ class Effect(Result):
     @property
     def quantities(self) -> list[str]:
         """What each output is, for a sentence or an axis."""
-        if self.classes:
-            return [f"probability of {label(name, 24)}" for name in self.outputs]
-        return [label(name) for name in self.outputs or [self.target]]
+        return [f"probability of {label(name, 24)}" for name in self.classes] or [
+            label(self.target)
+        ]
 
     def to_frame(self) -> pd.DataFrame:
         curve, outputs = self.curve, self.curve.mean.shape[1]
         frame = {"value": np.tile(self.values, outputs)}
-        if self.outputs:
-            frame["class" if self.classes else "output"] = np.repeat(
-                self.outputs, len(curve.values)
-            )
+        if self.classes:
+            frame["class"] = np.repeat(self.classes, len(curve.values))
         fields = ("mean", "std", "lower", "upper")
         return pd.DataFrame(frame | {name: getattr(curve, name).T.ravel() for name in fields})
 
@@ -185,6 +193,21 @@ class Explanation(Result):
 
     importance: Importance
     effects: list[Effect]
+    in_full: bool  # whether to print each effect's table
+
+    @classmethod
+    def of(
+        cls, response: Response, columns: Sequence[str | int] | None, random_state: Any
+    ) -> "Explanation":
+        named = (
+            [columns] if isinstance(columns, str | int) else [*([] if columns is None else columns)]
+        )
+        positions = [response.position(column) for column in named]  # before the long work
+        weighed = Importance.of(response, random_state)
+        wanted = positions or weighed.to_frame().query("clear").index[:_MOST_EFFECTS]
+        return cls(
+            weighed, [Effect.of(response, c, None, random_state) for c in wanted], bool(named)
+        )
 
     def to_frame(self) -> pd.DataFrame:
         return self.importance.to_frame()
@@ -200,4 +223,6 @@ class Explanation(Result):
         effects = {effect.column: effect.to_dict()["effect"] for effect in self.effects}
         said = [Finding("effect", False, s) for effect in self.effects for s in effect.sentences()]
         facts = [*base.facts, Fact("", "", {"effects": effects})]
-        return Summary(base.model, base.target, facts, base.listings, None, [*base.verdict, *said])
+        tables = [replace(e.summary().listings[0], values={}) for e in self.effects if self.in_full]
+        listings = [*base.listings, *tables]
+        return Summary(base.model, base.target, facts, listings, None, [*base.verdict, *said])

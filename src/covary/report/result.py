@@ -42,6 +42,27 @@ class Result(ABC):
         return repr(self.summary())
 
 
+class ByOutput(dict[str, Any]):
+    """A result for each output of a model with several."""
+
+    @property
+    def passed(self) -> bool:
+        return all(result.passed for result in self.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"outputs": {name: result.to_dict() for name, result in self.items()}}
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.concat({name: r.to_frame() for name, r in self.items()}, names=["output"])
+
+    def plot(self) -> "Figure":
+        """Of the first output. Each one's result has its own."""
+        return next(iter(self.values())).plot()
+
+    def __repr__(self) -> str:
+        return "\n\n\n".join(map(repr, self.values()))
+
+
 def plus_minus(value: float, error: float) -> str:
     """To the error's second digit.
 
@@ -77,6 +98,8 @@ def measures(scored: pd.DataFrame, units: Indices) -> dict[str, float]:
         size = rmse(scored["error"])  # by the delta method, these values have the RMSE's error
         linearised = (scored["error"] ** 2 / size + size) / 2 if size else scored["error"]
         each = {"rmse": linearised, "crps": scored["crps"], "coverage": inside}
+        if "output" in scored and scored["output"].nunique() > 1:  # their units differ
+            each = {"coverage": inside}
     result = {}
     for name, values in ({"log_density": scored["log_density"]} | each).items():
         average = Average.of(values, units)
@@ -90,5 +113,6 @@ def measure_cells(scores: dict[str, float]) -> dict[str, str]:
     if "accuracy" in scores:
         accuracy = f"{scores['accuracy']:.1%} ± {scores['accuracy_se']:.1%}"
         return {"log probability": density, "Brier": figure(scores["brier"]), "right": accuracy}
-    cells = {"log density": density, "RMSE": figure(scores["rmse"]), "CRPS": figure(scores["crps"])}
+    cells = {"log density": density}
+    cells |= {name.upper(): figure(scores[name]) for name in ("rmse", "crps") if name in scores}
     return cells | {f"in {LEVEL:.0%} interval": f"{scores['coverage']:.1%}"}

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from covary.cli.commands.fit import Exposure, Trials
 from covary.cli.failures import explained
 from covary.cli.options import (
     Category,
@@ -38,6 +39,11 @@ Folds = Annotated[int, option("N", "How many times to refit.", "--folds", "--cv"
 Groups = Annotated[Text, option("COLUMN", "Hold out whole groups of rows.", "--groups", "--group")]
 Time = Annotated[Text, option("COLUMN", "Predict later rows from earlier ones.")]
 Jobs = Annotated[int | None, option("N", "Refit in this many processes.")]
+Censored = Annotated[Text, option("COLUMN", "right or 1: at least; left or -1: at most.")]
+
+
+def _facts(*columns: str | None) -> dict[str, str | None]:
+    return dict(zip(("noise", "exposure", "trials", "censored"), columns, strict=True))
 
 
 def check(
@@ -58,6 +64,9 @@ def check(
     columns: Columns = None,
     ignore: Ignore = None,
     noise_column: NoiseColumn = None,
+    exposure: Exposure = None,
+    trials: Trials = None,
+    censored: Censored = None,
     seed: Seed = 0,
     separator: Separator = None,
     decimal: Decimal = None,
@@ -73,7 +82,8 @@ def check(
         from covary.cli.source import Source
 
         source = Source("", separator, decimal, date_order, header, sheet, missing or [])
-        given = judging.Given(files, source, target, noise_column, columns, ignore, category)
+        facts = _facts(noise_column, exposure, trials, censored)
+        given = judging.Given(files, source, target, facts, columns, ignore, category)
         plan = judging.Plan(folds, groups, time, jobs, seed)
         passed = judging.check(given, plan, independent, plot, json)
     if strict and not passed:
@@ -99,6 +109,9 @@ def compare(
     columns: Columns = None,
     ignore: Ignore = None,
     noise_column: NoiseColumn = None,
+    exposure: Exposure = None,
+    trials: Trials = None,
+    censored: Censored = None,
     seed: Seed = 0,
     separator: Separator = None,
     decimal: Decimal = None,
@@ -114,7 +127,8 @@ def compare(
         from covary.cli.source import Source
 
         source = Source("", separator, decimal, date_order, header, sheet, missing or [])
-        given = judging.Given(files, source, target, noise_column, columns, ignore, category)
+        facts = _facts(noise_column, exposure, trials, censored)
+        given = judging.Given(files, source, target, facts, columns, ignore, category)
         plan = judging.Plan(folds, groups, time, jobs, seed)
         judging.compare(given, plan, kernel or [], plot, json)
 
@@ -130,6 +144,9 @@ def explain(
     columns: Columns = None,
     ignore: Ignore = None,
     noise_column: NoiseColumn = None,
+    exposure: Exposure = None,
+    trials: Trials = None,
+    censored: Censored = None,
     seed: Seed = 0,
     separator: Separator = None,
     decimal: Decimal = None,
@@ -145,7 +162,8 @@ def explain(
         from covary.cli.source import Source
 
         source = Source("", separator, decimal, date_order, header, sheet, missing or [])
-        given = judging.Given(files, source, target, noise_column, columns, ignore, category)
+        facts = _facts(noise_column, exposure, trials, censored)
+        given = judging.Given(files, source, target, facts, columns, ignore, category)
         judging.explain(given, effect, seed, plot, json)
 
 
