@@ -88,7 +88,17 @@ def random_kernel(rng, numbers, depth=2, others=()):
     return leaf(columns=columns, **values)
 
 
-LEAVES = [k for k in kernels.base.CATALOGUE.values() if k.__module__.startswith("covary.")]
+LEAVES = [  # those that take any positive values; tests/kernels/test_catalogue.py has the others
+    kernels.Constant,
+    kernels.Linear,
+    kernels.DampedOscillator,
+    kernels.RBF,
+    kernels.Matern,
+    kernels.RationalQuadratic,
+    kernels.GammaExponential,
+    kernels.Categorical,
+    kernels.Periodic,
+]
 ON_A_LINE = [leaf for leaf in LEAVES if leaf.__name__ == "DampedOscillator"]
 PLAIN = [leaf(columns=[0]) if leaf in ON_A_LINE else leaf() for leaf in LEAVES]
 

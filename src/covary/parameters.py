@@ -125,7 +125,8 @@ class Parametrised:
 
     @classmethod
     def _fields(cls) -> list[Field[Any]]:
-        return sorted(fields(cls), key=lambda f: (f.kw_only is True, f.name in cls.listed_last))
+        places = {name: place for place, name in enumerate(cls.listed_last, 1)}
+        return sorted(fields(cls), key=lambda f: (f.kw_only is True, places.get(f.name, 0)))
 
     def __post_init__(self) -> None:
         state, params = self.__dict__, {}
@@ -144,6 +145,10 @@ class Parametrised:
 
     def with_parts(self, parts: list[Any]) -> Self:
         return self
+
+    def frame(self, name: str) -> tuple[float, float]:
+        """The origin and unit by which a parameter that is not positive is optimised."""
+        return 0.0, 1.0
 
     def changed(self, **attributes: Any) -> Self:
         """A copy with other attributes, which are not checked again."""

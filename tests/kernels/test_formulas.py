@@ -32,7 +32,7 @@ def matern(nu):
     ("kind", "shape", "formula"),
     [
         (RBF, (), lambda r: np.exp(-(r**2) / 2)),
-        *[(Matern, (nu,), matern(nu)) for nu in (0.5, 1.5, 2.5)],
+        *[(Matern, (nu,), matern(nu)) for nu in (0.3, 0.5, 1, 1.5, 1.7, 2, 2.5, 4.5, 6.2)],
         (Matern, (np.inf,), lambda r: np.exp(-(r**2) / 2)),
         (RationalQuadratic, (0.7,), lambda r: (1 + r**2 / 1.4) ** -0.7),
         (GammaExponential, (1.3,), lambda r: np.exp(-(r**1.3))),
@@ -120,7 +120,7 @@ def test_a_matrix_of_many_bands_or_of_none():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: Matern(2), "0.5, 1.5, 2.5 or inf"),
+        (lambda: Matern(0), "above 0"),
         (lambda: RBF(columns=[]), "names or positions"),
         (lambda: RBF(columns=[0.5]), "names or positions"),
         (lambda: RBF(columns=[True, False]), "names or positions"),

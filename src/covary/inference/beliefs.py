@@ -130,7 +130,7 @@ class Beliefs:
         natural = self.space.natural(theta)[slot.entries]
         density, slope = slot.param.prior.log_density(natural)
         if not slot.owner.domains[slot.name].positive:
-            return density, slope
+            return density, slope * self.space.unit[slot.entries]
         if self.method == "map":  # a MAP estimate does not depend on the transform
             return density, slope * natural
         return density + theta[slot.entries], slope * natural + 1

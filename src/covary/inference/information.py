@@ -40,7 +40,7 @@ def information(evidence: Evidence, theta: Array, posterior: Posterior | None = 
     ]
     total = np.zeros((len(theta), len(theta)))
     for subset, weight in subsets:
-        with suppress(NotCovariance):
+        with suppress(NotCovariance, np.linalg.LinAlgError):  # or it cannot pin the mean down
             part = replace(evidence, rows=rows.take(subset), solver=Dense())
             total += weight * information(part, theta)
     return total

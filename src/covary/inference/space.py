@@ -32,23 +32,27 @@ class Space:
         self.slots: list[Slot] = []
         free: list[bool] = []
         positive: list[bool] = []
+        frames: list[tuple[float, float]] = []
         for order, (owner, name) in enumerate(template.walk()):
             size, held = np.size(getattr(owner, name)), isinstance(owner.params[name], Fixed)
             free += [not held] * size
             if not held:
                 self.slots.append(Slot(owner, name, order, len(positive) + np.arange(size)))
                 positive += [owner.domains[name].positive] * size
+                frames += [owner.frame(name)] * size
         self.free, self.positive = np.flatnonzero(free), np.array(positive, dtype=bool)
+        self.origin, self.unit = np.reshape(frames, (-1, 2)).T
 
     def __len__(self) -> int:
         return len(self.free)
 
     def natural(self, theta: Array) -> Array:
-        return np.exp(theta, where=self.positive, out=theta.copy())
+        return np.exp(theta, where=self.positive, out=self.origin + self.unit * theta)
 
     def unconstrained(self, natural: Array) -> Array:
         with np.errstate(divide="ignore"):
-            return np.where(self.positive, np.log(np.maximum(natural, 0)), natural)
+            logs = np.log(np.maximum(natural, 0))
+        return np.where(self.positive, logs, (natural - self.origin) / self.unit)
 
     def process(self, theta: Array) -> Process:
         values = self.values.copy()
@@ -60,7 +64,7 @@ class Space:
 
     def chain(self, theta: Array, by_values: Array) -> Array:
         """A gradient for `Process.values` as one for θ."""
-        return by_values[self.free] * np.exp(theta * self.positive)
+        return by_values[self.free] * np.exp(theta * self.positive) * self.unit
 
     def names(self) -> Iterator[str]:
         seen: Counter[str] = Counter()

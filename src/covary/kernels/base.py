@@ -52,6 +52,12 @@ class Kernel(Parametrised):
         """Along what it varies, and how fast. See `geometry`."""
         raise NotImplementedError
 
+    @property
+    def size(self) -> float:
+        """Roughly its variance."""
+        variances = (getattr(owner, name) for owner, name in self.walk() if name == "variance")
+        return float(sum(np.exp(np.mean(np.log(each))) for each in variances)) or 1.0
+
     def coordinates(self, X: Array) -> Array:
         """The points, placed so that near ones are highly correlated."""
         return embed(self.axes(), X)
@@ -95,14 +101,15 @@ class Kernel(Parametrised):
         return Product.of(other, self)
 
 
-class ColumnKernel(Kernel):
-    """A kernel with a variance, on all suitable columns or on those named."""
+class OnColumns(Kernel):
+    """A kernel on all suitable columns, or on those named."""
 
-    variance: Any = parameter(kw_only=True)
     columns: Any = field(default=None, kw_only=True)
     inputs: Indices = field(init=False)  # the positions of its columns, set by `bind`
     categorical: Mask = field(init=False)  # which of those are categories
     listed_last = ("variance", "columns")
+    numbers_only: ClassVar[bool] = False  # it takes no categories
+    column_count: ClassVar[int] = 0  # it takes exactly this many, unless that is 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -119,25 +126,26 @@ class ColumnKernel(Kernel):
 
     def suitable_columns(self, table: Columns) -> list[int]:
         """Those that it takes when none is named."""
-        return list(range(len(table.names)))
+        skipped = np.array(table.categorical, dtype=bool) & self.numbers_only
+        return np.flatnonzero(~skipped).tolist()
 
     def bind(self, table: Columns) -> Self:
         named = [table.position(column) for column in self.columns or ()]
         inputs = np.array(named or self.suitable_columns(table), dtype=np.int64)
         if len(set(named)) < len(named):
             raise InputError(f"{self!r} lists a column twice.")
-        widened = {}
-        for name, domain in self.domains.items():
-            value = getattr(self, name)
-            if np.ndim(value) and len(value) != len(inputs):
-                raise InputError(
-                    f"{type(self).__name__} has {len(value)} values of {name} for {len(inputs)} "
-                    "columns. Give one for each column, one number for all, or none."
-                )
-            if domain.per_column and self.params[name].value is None and len(inputs) > 1:
-                widened[name] = np.full(len(inputs), value)
         categorical = np.array(table.categorical, dtype=bool)[inputs]
-        return self.changed(table=table, inputs=inputs, categorical=categorical, **widened)
+        count = self.column_count
+        if (self.numbers_only and (categorical.any() or not len(inputs))) or (
+            count and len(inputs) != count
+        ):
+            needed = {0: "", 1: "one column of ", 2: "two columns of "}[count]
+            raise InputError(
+                f"{type(self).__name__} needs {needed}"
+                f"{'numbers or dates' if self.numbers_only else 'labels'}. "
+                f"Name {'it' if count == 1 else 'them'} with columns=."
+            )
+        return self.changed(table=table, inputs=inputs, categorical=categorical)
 
     def suggest(self, scales: Scales) -> dict[str, Guess]:
         """Guesses by name. A parameter that is left out is taken to be about 1."""
@@ -146,11 +154,6 @@ class ColumnKernel(Kernel):
     def guesses(self, scales: Scales) -> list[Guess]:
         suggested = self.suggest(scales)
         return [suggested.get(name, Guess()) for name in self.domains]
-
-    def axes(self) -> Axes:
-        weights = np.broadcast_to(getattr(self, "lengthscale", 1.0) ** -2.0, len(self.inputs))
-        columns = zip(self.inputs.tolist(), self.categorical.tolist(), weights, strict=True)
-        return {Axis(k, categorical): self.variance * w for k, categorical, w in columns}
 
     def gradient(self, **by_name: Any) -> Array:
         """Gradients in the order of `values`. A shared parameter sums over its columns."""
@@ -162,6 +165,31 @@ class ColumnKernel(Kernel):
             else:
                 out += part.tolist()
         return np.array(out)
+
+
+class ColumnKernel(OnColumns):
+    """A kernel with a variance, whose lists of values have an entry for each column."""
+
+    variance: Any = parameter(kw_only=True)
+
+    def bind(self, table: Columns) -> Self:
+        bound = super().bind(table)
+        widened, count = {}, len(bound.inputs)
+        for name, domain in self.domains.items():
+            value = getattr(self, name)
+            if np.ndim(value) and len(value) != count:
+                raise InputError(
+                    f"{type(self).__name__} has {len(value)} values of {name} for {count} "
+                    "columns. Give one for each column, one number for all, or none."
+                )
+            if domain.per_column and self.params[name].value is None and count > 1:
+                widened[name] = np.full(count, value)
+        return bound.changed(**widened)
+
+    def axes(self) -> Axes:
+        weights = np.broadcast_to(getattr(self, "lengthscale", 1.0) ** -2.0, len(self.inputs))
+        columns = zip(self.inputs.tolist(), self.categorical.tolist(), weights, strict=True)
+        return {Axis(k, categorical): self.variance * w for k, categorical, w in columns}
 
 
 class Constant(ColumnKernel):
@@ -244,7 +272,7 @@ class Product(Combination):
         return running[-1], pullback
 
     def axes(self) -> Axes:
-        sizes = [sum(k.variance for k, n in f.walk() if n == "variance") for f in self.kernels]  # type: ignore[attr-defined]
+        sizes = [factor.size for factor in self.kernels]
         others = np.prod(sizes) / np.array(sizes)
         return merged(zip((kernel.axes() for kernel in self.kernels), others, strict=True))
 
@@ -252,12 +280,12 @@ class Product(Combination):
         # Only the product of the variances matters: the first that is not held carries the scale.
         held = [isinstance(k.params.get("variance"), Fixed) for k in self.kernels]
         carrier = 0 if all(held) else held.index(False)
-        others = np.prod([k.params["variance"].value for k in compress(self.kernels, held)])
+        others = np.prod([k.size for k in compress(self.kernels, held)])
         carried = replace(scales, variance=scales.variance / others)
         unit = replace(scales, variance=1.0)
         shares = [carried if i == carrier else unit for i in range(len(held))]
         return [g for k, share in zip(self.kernels, shares, strict=True) for g in k.guesses(share)]
 
 
-for _abstract in (ColumnKernel, Combination, Sum, Product):
+for _abstract in (OnColumns, ColumnKernel, Combination, Sum, Product):
     del CATALOGUE[_abstract.__name__]

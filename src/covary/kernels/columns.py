@@ -15,6 +15,15 @@ class Columns:
     names: tuple[str, ...]
     categorical: tuple[bool, ...]
     origins: tuple[int, ...] = ()  # day 0 of each date column, in microseconds since 1970
+    ranges: tuple[tuple[float, float], ...] = ()  # of each column in the fit
+    levels: tuple[tuple[str, ...], ...] = ()  # of each category, in the order of their codes
+
+    def range(self, position: int) -> tuple[float, float]:
+        """From 0 to 1 where there are no data to go by, and never of zero width."""
+        low, high = self.ranges[position] if self.ranges else (0.0, 1.0)
+        if not low <= high:
+            return 0.0, 1.0
+        return (low, high) if low < high else (low - 0.5, high + 0.5)
 
     def position(self, column: str | int) -> int:
         if isinstance(column, int):
@@ -87,8 +96,13 @@ def as_points(tables: list[Any], known: Columns | None) -> tuple[list[Array], Co
             )
         if kind in "mM":
             points[k] = column.to_numpy() / np.timedelta64(1, "D")
+        elif kind in "biuf":
+            points[k] = column.astype(float)
         else:
-            points[k] = column.astype(float) if kind in "biuf" else pd.factorize(column)[0]
+            seen = known.levels[k] if known and k < len(known.levels) else ()
+            codes, labels = pd.factorize(column.astype(str).fillna(""), sort=True)
+            place = {label: i for i, label in enumerate(dict.fromkeys([*seen, *labels]))}
+            points[k] = np.where(column.isna(), -1, np.array([place[x] for x in labels])[codes])
         categorical.append(kind not in "biufmM")
     if not np.isfinite(points).all():
         raise InputError("A kernel needs finite inputs. Fill or drop the empty cells.")

@@ -4,7 +4,8 @@ A kernel lists the axes along which it varies, each with a weight: roughly the v
 f(x) − f(x′) for a unit squared step. Terms that share an axis add their weights.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,20 @@ class Axis(NamedTuple):
         return x[None]
 
 
-Axes = dict[Axis, float]
+@dataclass(frozen=True)
+class MappedAxis:
+    """An axis of the points that `mapping(X[inputs], *settings)` gives."""
+
+    axis: "Axis | MappedAxis"
+    mapping: Callable[..., Array]
+    inputs: tuple[int, ...]
+    settings: tuple[float, ...] = ()
+
+    def embed(self, X: Array) -> Array:
+        return self.axis.embed(self.mapping(X[list(self.inputs)], *self.settings))
+
+
+Axes = dict[Axis | MappedAxis, float]
 
 
 def merged(parts: Iterable[tuple[Axes, float]]) -> Axes:

@@ -28,6 +28,8 @@ class Layout(Protocol):
     @property
     def size(self) -> int: ...
 
+    def __hash__(self) -> int: ...
+
     def sums(self, A: Array, B: Array, metric: Metric) -> Array:
         """The metric of each pair."""
 

@@ -1,12 +1,11 @@
 """A damped harmonic oscillator that is driven by white noise."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from covary.errors import InputError
 from covary.kernels.base import ColumnKernel, Pullback
-from covary.kernels.columns import Columns, Scales
+from covary.kernels.columns import Scales
 from covary.kernels.geometry import Axes, Axis
 from covary.kernels.layouts import Layout, Metric, PointGradients
 from covary.kernels.pair_loops import SQUARED_GAP
@@ -27,17 +26,8 @@ class DampedOscillator(ColumnKernel):
 
     period: Any = parameter()
     quality: Any = parameter()
-
-    def suitable_columns(self, table: Columns) -> list[int]:
-        return np.flatnonzero(~np.array(table.categorical)).tolist()
-
-    def bind(self, table: Columns) -> Self:
-        bound = super().bind(table)
-        if len(bound.inputs) != 1 or bound.categorical.any():
-            raise InputError(
-                "DampedOscillator needs one column of numbers or dates. Name it with columns=."
-            )
-        return bound
+    numbers_only = True
+    column_count = 1
 
     def evaluate(self, A: Array, B: Array, layout: Layout) -> tuple[Array, Pullback]:
         weights, damping = np.array([(2 * np.pi / self.period) ** 2]), 0.5 / self.quality

@@ -1,13 +1,12 @@
 """Functions that repeat."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from covary.errors import InputError
 from covary.kernels.base import ColumnKernel, Pullback
-from covary.kernels.columns import Columns, Scales
-from covary.kernels.geometry import Axes
+from covary.kernels.columns import Scales
+from covary.kernels.geometry import Axes, Axis
 from covary.kernels.layouts import Layout, Metric, PointGradients
 from covary.kernels.pair_loops import SQUARED_GAP
 from covary.kernels.stationary import squared_exponential
@@ -25,15 +24,7 @@ class Periodic(ColumnKernel):
 
     period: Any = parameter(per_column=True)
     lengthscale: Any = parameter(kw_only=True, per_column=True)
-
-    def suitable_columns(self, table: Columns) -> list[int]:
-        return np.flatnonzero(~np.array(table.categorical)).tolist()
-
-    def bind(self, table: Columns) -> Self:
-        bound = super().bind(table)
-        if bound.categorical.any() or not len(bound.inputs):
-            raise InputError("Periodic needs numbers or dates. Name such columns with columns=.")
-        return bound
+    numbers_only = True
 
     def evaluate(self, A: Array, B: Array, layout: Layout) -> tuple[Array, Pullback]:
         d, period = len(self.inputs), np.reshape(self.period, (-1, 1))
@@ -72,8 +63,8 @@ class Periodic(ColumnKernel):
 
     def axes(self) -> Axes:
         periods = np.broadcast_to(self.period, len(self.inputs))
-        pairs = zip(super().axes().items(), periods, strict=True)
-        return {axis._replace(period=float(period)): weight for (axis, weight), period in pairs}
+        pairs = zip(self.inputs, super().axes().values(), periods, strict=True)
+        return {Axis(int(k), period=float(period)): weight for k, weight, period in pairs}
 
     def suggest(self, scales: Scales) -> dict[str, Guess]:
         guesses = super().suggest(scales) | {"lengthscale": Guess(1.0, spread=1.5)}

@@ -1,10 +1,12 @@
 """Kernels that depend only on r² = Σ ((x − x′)/ℓ)². Two different categories are 1 apart."""
 
-from dataclasses import field
+from dataclasses import field, replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from numpy.polynomial import polynomial
+from scipy import special
 
 from covary.errors import InputError
 from covary.kernels.base import CATALOGUE, ColumnKernel, Pullback
@@ -93,6 +95,27 @@ def _matern52(r2: float) -> tuple[float, float]:
     return (1 + s + s * s * (1 / 3)) * e, -(5 / 6) * (1 + s) * e
 
 
+def _any_matern(r2: Array, nu: float) -> tuple[Array, Array]:
+    """f(ν) = 2^(1−ν) s^ν K_ν(s) / Γ(ν). K's recurrence raises ν without any overflow."""
+    s = np.clip(np.sqrt(2 * nu * r2), 1e-100, 1e3)
+
+    def scaled(order: float, bessel: float) -> Array:
+        return 2 ** (1 - order) / special.gamma(order) * s**order * special.kv(bessel, s)
+
+    order = nu - np.ceil(nu) + 1
+    if order == 0.5:
+        lower = np.exp(-s)
+        value = (1 + s) * lower
+    elif nu > 1:
+        lower, value = scaled(order, order), scaled(order + 1, order + 1)
+    else:
+        slope = -nu * scaled(nu, 1 - nu) / s
+        return np.where(r2 > 0, scaled(nu, nu), 1.0), np.where(r2 > 0, slope, 0.0)
+    for reached in order + np.arange(1, np.ceil(nu) - 1):
+        lower, value = value, value + s * s / (4 * reached * (reached - 1)) * lower
+    return np.where(r2 > 0, value, 1.0), lower * (-0.5 * nu / (nu - 1))
+
+
 _MATERN = {0.5: _matern12, 1.5: _matern32, 2.5: _matern52, np.inf: squared_exponential}
 
 
@@ -116,12 +139,14 @@ class Matern(Stationary):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.nu, Real) or self.nu not in _MATERN:
-            raise InputError(f"Matern's nu must be 0.5, 1.5, 2.5 or inf, not {self.nu!r}.")
+        if not isinstance(self.nu, Real) or not (0 < self.nu <= 1000 or self.nu == np.inf):
+            raise InputError(
+                f"Matern's nu must be above 0 and up to 1000, or inf, not {self.nu!r}."
+            )
         self.__dict__["nu"] = float(self.nu)
 
     def profile(self, r2: Array) -> tuple[Array, ...]:
-        return _MATERN[self.nu](r2)
+        return _MATERN[self.nu](r2) if self.nu in _MATERN else _any_matern(r2, self.nu)
 
 
 class RationalQuadratic(Stationary):
@@ -150,6 +175,42 @@ class GammaExponential(Stationary):
         value = np.exp(-power)
         by_log_power = -power * value
         return value, 0.5 * self.gamma * by_log_power / r2, by_log_power * log_r
+
+
+class Wendland(Stationary):
+    """Exactly 0 from r = 1 on, with `smoothness` derivatives (Rasmussen & Williams, eq. 4.21)."""
+
+    smoothness: int = 2
+    numbers_only = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.smoothness not in (0, 1, 2, 3):
+            raise InputError(f"smoothness must be 0, 1, 2 or 3, not {self.smoothness!r}.")
+        self.__dict__["smoothness"] = int(self.smoothness)
+
+    def profile(self, r2: Array) -> tuple[Array, ...]:
+        q = self.smoothness
+        j = len(self.inputs) // 2 + q + 1
+        factors: list[list[float]] = [
+            [1],
+            [1, j + 1],
+            [1, j + 2, (j + 1) * (j + 3) / 3],
+            [1, j + 3, (2 * j * j + 12 * j + 15) / 5, (j + 1) * (j + 3) * (j + 5) / 15],
+        ]
+        factor = np.array(factors[q], dtype=float)
+        r = np.sqrt(np.minimum(r2, 1.0))
+        power = np.where(r < 1, (1 - r) ** (j + q - 1), 0.0)
+        by_r = polynomial.polymul([1.0, -1.0], polynomial.polyder(factor))
+        by_r = polynomial.polysub(by_r, (j + q) * factor)  # its constant is 0 if q > 0
+        over_r = polynomial.polyval(r, by_r[1:]) if q else by_r[0] / np.where(r > 0, r, np.inf)
+        return power * (1 - r) * polynomial.polyval(r, factor), 0.5 * power * over_r
+
+    def suggest(self, scales: Scales) -> dict[str, Guess]:
+        guesses = super().suggest(scales)
+        usual = guesses["lengthscale"]  # the support is about four of a Matérn's length scales
+        wider = replace(usual, typical=4 * usual.typical, rivals=tuple(4 * r for r in usual.rivals))
+        return guesses | {"lengthscale": wider}
 
 
 class Categorical(Stationary):

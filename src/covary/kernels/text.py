@@ -10,6 +10,7 @@ from typing import Any
 from covary import priors
 from covary.errors import InputError, choices
 from covary.kernels.base import CATALOGUE, Kernel
+from covary.kernels.spectral import SpectralMixture
 from covary.parameters import Fixed, Param
 
 MOST_CHARACTERS = 200_000
@@ -109,7 +110,8 @@ def _chain(node: ast.expr, build: Callable[[ast.expr], Any]) -> Any:
 
 
 def _constructor(node: ast.expr) -> Callable[..., Any]:
-    known: dict[str, Any] = {**CATALOGUE, "Param": Param, "Fixed": Fixed, **priors.CATALOGUE}
+    known: dict[str, Any] = {**CATALOGUE, "SpectralMixture": SpectralMixture}
+    known |= {"Param": Param, "Fixed": Fixed, **priors.CATALOGUE}
     match node:
         case ast.Name(id=name) | ast.Attribute(value=ast.Name(id="priors" | "kernels"), attr=name):
             lowered = {key.lower(): value for key, value in known.items()}

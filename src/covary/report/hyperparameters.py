@@ -85,6 +85,8 @@ def _terms(kernel: Kernel) -> list[ColumnKernel]:
 
 def _name(kernel: Kernel) -> str:
     if isinstance(kernel, Matern):
+        if kernel.nu < np.inf and kernel.nu % 1 != 0.5:
+            return f"Matern {kernel.nu:g}"
         return f"Matern {2 * kernel.nu:g}/2" if np.isfinite(kernel.nu) else "RBF"
     return type(kernel).__name__
 

@@ -25,6 +25,15 @@ def plot_curve(
 ) -> "Figure":
     """The data over one number or date, with the mean and band. x is as `column` reads it."""
     figure, (axes,) = _panels(1, (8, 4.5))
+    draw_curve(axes, column, target, x, y, predict)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def draw_curve(
+    axes: "Axes", column: Input, target: str, x: Array, y: Array,
+    predict: Callable[[Array], Distribution],
+) -> None:  # fmt: skip
     grid = grid_over(column)
     predicted, shown = predict(grid), _some(len(x), _MOST_POINTS)
     seen, places = (along(axes, column, values) for values in (x[shown], grid))
@@ -33,8 +42,6 @@ def plot_curve(
     axes.plot(places, predicted.mean, color="C0", label="mean")
     axes.fill_between(places, *predicted.interval(LEVEL), color="C0", alpha=0.2, lw=0, label=band)
     _name_axes(axes, label(column.name), label(target))
-    figure.legend(loc="outside upper center", ncols=3, frameon=False)
-    return figure
 
 
 def grid_over(column: Input) -> Array:
@@ -58,6 +65,12 @@ def along(axes: "Axes", column: Input, x: Array) -> Any:
 def plot_left_out(target: str, observed: Array, left_out: Distribution) -> "Figure":
     """Leave-one-out predictions against what was observed, and how well their intervals hold."""
     figure, (scatter, calibration) = _panels(2, (10, 4.8))
+    draw_left_out(scatter, target, observed, left_out)
+    _calibration(calibration, ranks(left_out, observed)[_some(len(observed), _MOST_POINTS)])
+    return figure
+
+
+def draw_left_out(scatter: "Axes", target: str, observed: Array, left_out: Distribution) -> None:
     shown = _some(len(observed), _MOST_POINTS)
     barred = shown[:_MOST_BARS]
     lower, upper = (end[barred] for end in left_out.interval(LEVEL))
@@ -68,8 +81,6 @@ def plot_left_out(target: str, observed: Array, left_out: Distribution) -> "Figu
     scatter.set_title("Each row predicted from the others")
     _name_axes(scatter, f"observed {label(target)}", f"predicted {label(target)}")
     scatter.legend(loc="upper left", frameon=False)
-    _calibration(calibration, ranks(left_out, observed)[shown])
-    return figure
 
 
 def _calibration(axes: "Axes", rank: Array) -> None:

@@ -148,7 +148,10 @@ class Schema:
         marks = [f"{self.inputs[k].name} is empty" for k in self.marked]
         categorical = [column.kind in ("category", "unused") for column in self.inputs]
         origins = tuple(column.origin for column in self.inputs)
-        return Columns((*self.names, *marks), (*categorical, *[True] * len(marks)), origins)
+        ranges = [(0, len(c.levels) - 1) if c.levels else (c.low, c.high) for c in self.inputs]
+        categorical, ranges = categorical + [True] * len(marks), ranges + [(0, 1)] * len(marks)
+        levels = tuple(column.levels for column in self.inputs)
+        return Columns((*self.names, *marks), tuple(categorical), origins, tuple(ranges), levels)
 
     @property
     def numeric(self) -> Mask:

@@ -36,7 +36,7 @@ class Line(Features):
     count = 1
 
     def fill(self, times: Array, table: Array) -> None:
-        table[0] = times
+        table[0] = times - np.asarray(getattr(self.kernel, "origin", None) or 0.0)
 
     def pull_back(
         self, elapsed: Array, table: Array, adjoint: Array, by_times: Array

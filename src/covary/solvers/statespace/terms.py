@@ -105,7 +105,8 @@ def _products(kernel: Any, start: int) -> list[list[Factor]]:
 def _check(kernel: Any) -> None:
     if type(kernel) is Constant:
         return
-    if type(kernel) not in _PROCESSES | FEATURES or getattr(kernel, "nu", 0) == np.inf:
+    markov = getattr(kernel, "nu", 0.5) in (0.5, 1.5, 2.5)
+    if type(kernel) not in _PROCESSES | FEATURES or not markov:
         raise _refusal(
             kernel,
             "it takes Matern (nu 0.5, 1.5 or 2.5), DampedOscillator, Periodic, Linear and Constant",
