@@ -13,6 +13,7 @@ from covary.distributions import Distribution
 from covary.inference.nuts import Chains
 from covary.inference.process import Rows
 from covary.models.base import Regressor
+from covary.models.structure import structure_facts
 from covary.numerics import Array, Mask
 from covary.numerics.threads import own_threads
 from covary.report import hyperparameters, plots
@@ -61,6 +62,7 @@ def outline(model: "GPModel") -> Outline:
     facts = [
         *table_facts(schema, used, model.n_dropped_, used - len(rows), gaps),
         hyperparameters.kernel_fact(model.kernel_),
+        *structure_facts(model),
         hyperparameters.warp_fact(warps, schema.columns.names, model.target_name_),
         *spreads,
         Fact("Jitter", added if jitter else "", {"jitter": jitter}),

@@ -19,7 +19,7 @@ from covary.models.base import Labelled
 from covary.models.specification import Specification
 from covary.numerics import Array, Indices
 from covary.numerics.threads import own_threads
-from covary.selection import latent_choice, solver_choice
+from covary.selection import kernel_search, latent_choice, solver_choice
 from covary.selection.recipe import Recipe, relearn
 from covary.selection.solver_report import SolverReport
 from covary.tables.copies import Copies, contradictions, has_copies
@@ -68,10 +68,11 @@ class FittedGP:
         counted = _distinct(rows, copies)
         process = specification.process(counted, schema)
         _check_noise_free(rows, process.likelihood.noise, labelled.table)
+        recipe = Recipe(method, specification.is_automatic, rng, specification.solver == "auto")
+        process = kernel_search.resolved(process, counted, recipe, specification.solver)
         solver = solver_choice.first_choice(specification.solver, process.kernel, len(counted))
         solver.check(process.kernel, len(counted))
 
-        recipe = Recipe(method, specification.is_automatic, rng, specification.solver == "auto")
         mode = recipe.learn(process, counted, solver)
         for _ in range(_GAP_TURNS if len(filled.rows) else 0):
             member = Member.at(mode.using(mode.objective.evidence.solver.for_predicting()))
@@ -92,12 +93,13 @@ class FittedGP:
         rng: np.random.Generator,
     ) -> "FittedGP":
         process, asked = specification.process(rows, schema), specification.solver
-        assert isinstance(process, LatentProcess)
-        process, solver = latent_choice.choose(process, len(rows), specification.inference, asked)
         automatic = specification.is_automatic
         recipe = Recipe(
             specification.method, automatic, rng, asked == "auto", specification.or_poisson
         )
+        process = kernel_search.resolved(process, rows, recipe, asked)
+        assert isinstance(process, LatentProcess)
+        process, solver = latent_choice.choose(process, len(rows), specification.inference, asked)
         mode, report = latent_choice.learn(recipe, process, rows, solver, isinstance(asked, str))
         chains = _sample(specification, mode, rng)
         ensemble = _ensemble(mode, chains, rng)

@@ -13,9 +13,10 @@ from covary.inference import nuts
 from covary.inference.ensemble import Ensemble
 from covary.kernels import Kernel
 from covary.likelihoods import Likelihood
-from covary.models import archive, stored_gp
+from covary.models import archive, outputs, stored_gp, structure
 from covary.models.base import Labelled, Supervised
 from covary.models.fitted_gp import FittedGP
+from covary.models.outputs import by_outputs
 from covary.models.specification import Specification
 from covary.numerics import Array
 from covary.numerics.random import generator
@@ -56,11 +57,17 @@ class GPModel(Supervised):
             )
         return self
 
+    @by_outputs
     def loo(self) -> Distribution:
         """Each training row's prediction from all the others, at the same hyperparameters."""
         ensemble = self._ensemble
         with own_threads:
             return ensemble.leave_one_out(self._fitted.original)
+
+    @by_outputs
+    def describe(self) -> list[str]:
+        """The fitted kernel in plain sentences: one for each term, the largest first."""
+        return structure.describe(self)
 
     def log_marginal_likelihood(self, theta: Any = None, eval_gradient: bool = False) -> Any:
         """The log evidence at `theta`, by default `theta_`, and if asked its gradient."""
@@ -151,11 +158,15 @@ class GPModel(Supervised):
             document["settings"]["likelihood"] = repr(likelihood)
         return document
 
+    @by_outputs
     def _state(self) -> archive.Document:
         chains = self._fitted.chains
         return stored_gp.describe(self._fitted) | {"chains": chains and vars(chains)}
 
     def _restore(self, state: archive.Document) -> None:
         with own_threads:
+            if "outputs" in state:
+                self._fitted = outputs.restore(state, self)
+                return
             fitted = stored_gp.restore(state, self._specification(), self.schema_)
         self._fitted = replace(fitted, chains=state["chains"] and nuts.Chains(**state["chains"]))

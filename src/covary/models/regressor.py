@@ -9,9 +9,10 @@ from covary.errors import InputError
 from covary.inference.approximation import Approximation
 from covary.kernels import Kernel
 from covary.likelihoods import Likelihood
-from covary.models import describing
+from covary.models import describing, outputs, slopes
 from covary.models.base import Labelled, Regressor
 from covary.models.gp import GPModel
+from covary.models.outputs import by_outputs
 from covary.models.specification import Specification
 from covary.numerics import Array
 from covary.numerics.memory import require_memory
@@ -34,6 +35,7 @@ class GPRegressor(Regressor, GPModel):
     ----------
     kernel
         None to choose one for the data, a kernel from `covary.kernels`, or its text form.
+        "search" grows one from trends, cycles and smooth terms.
     mean
         "constant", "zero", "linear", or a function from X to one number a row. The uncertainty
         of a constant or linear mean is in the error bars.
@@ -105,8 +107,11 @@ class GPRegressor(Regressor, GPModel):
         """
         specification = self._specification()
         facts = {"exposure": exposure, "trials": trials, "censored": censored}
+        if outputs.has_several_columns(y):
+            return outputs.fit(self, X, y, noise, **facts)
         return self._fit(specification, Labelled.read(X, y, noise, **facts))
 
+    @by_outputs
     def update(
         self,
         X: Any,
@@ -122,6 +127,7 @@ class GPRegressor(Regressor, GPModel):
         facts = {"exposure": exposure, "trials": trials, "censored": censored}
         return self._update(Labelled.read(X, y, noise, **facts))
 
+    @by_outputs
     def predict_dist(
         self,
         X: Any,
@@ -149,11 +155,13 @@ class GPRegressor(Regressor, GPModel):
         with own_threads:
             return self._fitted.predict(self.schema_, table, filled, known, latent, given=given)
 
+    @by_outputs
     def _predict_mean(self, X: Any) -> Array:
         table, filled = self._read_new(X)
         with own_threads:
             return self._fitted.predict(self.schema_, table, filled, mean_only=True).mean
 
+    @by_outputs
     def sample_prior(self, X: Any, n_samples: int = 1, random_state: Any = None) -> Array:
         """Joint draws of f before it sees data, of shape (n_samples, rows).
 
@@ -175,6 +183,7 @@ class GPRegressor(Regressor, GPModel):
         seed = self.random_state if random_state is None else random_state
         return warps.target.inverse(prior.sample(n_samples, seed))
 
+    @by_outputs
     def prior_mean(self, X: Any) -> Array:
         """The mean function at these rows, with its fitted coefficients."""
         table, filled = self._read_new(X)
@@ -184,6 +193,7 @@ class GPRegressor(Regressor, GPModel):
         level = query.offset - query.H @ mode.posterior.trend.residual[1:]
         return mode.process.warps.target.inverse(level)
 
+    @by_outputs
     def weights(self, X: Any) -> Array:
         """How much each training row counts: mean = prior mean + weights @ (y − prior mean)."""
         filled, mode = self._read_new(X)[1], self._ensemble.mode
@@ -196,14 +206,23 @@ class GPRegressor(Regressor, GPModel):
             weights = mode.posterior.weights(points, self._fitted.mean.basis(filled.X))
         return self._fitted.share_out(weights)
 
+    @by_outputs
+    def slope(self, X: Any, column: str | int | None = None) -> Distribution:
+        """The slope of the fitted function along a column, in the target's units for each of
+        the column's (a date's is a day). `column` is needed only if there are several."""
+        return slopes.slope(self, X, column)
+
+    @by_outputs
     def summary(self) -> Summary:
         """What was fitted and how well it predicts. Print it."""
         return describing.summarise(self)
 
+    @by_outputs
     def plot(self) -> "Figure":
         return describing.plot(self)
 
     @property
+    @by_outputs
     def noise_(self) -> float:
         """The noise variance at the mode, or the median of the known ones."""
         likelihood = self._ensemble.mode.process.likelihood
@@ -213,7 +232,13 @@ class GPRegressor(Regressor, GPModel):
         return learned if self._fitted.usual_noise is None else self._fitted.usual_noise
 
     @property
+    @by_outputs
     def dual_coef_(self) -> Array:
         """α, such that mean = prior mean + k(x, X) @ α."""
         posterior = self._ensemble.mode.posterior
         return self._fitted.share_out(posterior.duals()[:, 0])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
