@@ -88,3 +88,12 @@ def test_refusals():
             model.slope(X, column)
     with pytest.raises(InputError, match="empty cells"):
         model.slope(X.assign(dose=np.nan), "day")
+
+
+@pytest.mark.parametrize("likelihood", ["poisson", "student_t", "heteroscedastic"])
+def test_other_likelihoods(likelihood):
+    x = np.linspace(0, 5, 40)
+    y = np.random.default_rng(0).poisson(np.exp(2 + np.sin(x)))
+    model, new = GPRegressor(RBF(), likelihood=likelihood).fit(x, y), np.array([0.5, 3.0])
+    expected = (model.predict(new + 1e-4) - model.predict(new - 1e-4)) / 2e-4
+    assert_allclose(model.slope(new).mean, expected, rtol=1e-3)
