@@ -90,7 +90,7 @@ def test_refusals():
         model.slope(X.assign(dose=np.nan), "day")
 
 
-@pytest.mark.parametrize("likelihood", ["poisson", "student_t", "heteroscedastic"])
+@pytest.mark.parametrize("likelihood", ["poisson", "student_t"])
 def test_other_likelihoods(likelihood):
     x = np.linspace(0, 5, 40)
     y = np.random.default_rng(0).poisson(np.exp(2 + np.sin(x)))

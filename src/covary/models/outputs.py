@@ -14,6 +14,7 @@ from covary.inference.ensemble import Ensemble, Member, Query
 from covary.inference.process import Rows
 from covary.inference.space import Space
 from covary.kernels.text import parse, parse_kernel
+from covary.likelihoods import Gaussian
 from covary.means import Mean
 from covary.models import describing_outputs, slopes
 from covary.models.archive import Document
@@ -58,11 +59,17 @@ def _refuse(facts: dict[str, Any]) -> None:
         raise InputError(f"{given[0]}= is for a model of one output. Fit one column of y.")
 
 
+def _specification(model: Model) -> Specification:
+    """Its noise may list a variance for each output, which no likelihood would take."""
+    specification = Specification.of(model, Gaussian())
+    if model.likelihood not in ("gaussian", Gaussian()) or not specification.is_exact:
+        raise InputError("Several outputs need likelihood='gaussian'. Fit each column of y alone.")
+    return specification
+
+
 def fit(model: Model, X: Any, y: Any, noise: Any = None, **facts: Any) -> Any:
     _refuse(facts)
-    specification, rng = Specification.of(model), generator(model.random_state)
-    if not specification.is_exact:
-        raise InputError("Several outputs need likelihood='gaussian'. Fit each column of y alone.")
+    specification, rng = _specification(model), generator(model.random_state)
     targets = Targets.read(X, y, noise)
     schema, points = Schema.learn(targets.table, mark_gaps=specification.is_automatic)
     with own_threads:
@@ -171,7 +178,8 @@ def _state(model: Model) -> Document:
     }
 
 
-def restore(state: Document, specification: Specification, schema: Schema) -> FittedOutputs:
+def restore(state: Document, model: Model) -> Any:
+    specification, schema = _specification(model), model.schema_
     names, rows, seen = tuple(state["outputs"]), Rows(**state["rows"]), state["seen"]
     means = Means(tuple(Mean(**mean) for mean in state["means"]))
     kernel = parse_kernel(state["kernel"]).bind(stacked_columns(schema, names))

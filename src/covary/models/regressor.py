@@ -105,11 +105,10 @@ class GPRegressor(Regressor, GPModel):
         mean of a count, and `trials` is a binomial's. `censored` is 1, True or "right" where the
         value is at least y, and −1 or "left" where it is at most y.
         """
-        specification = self._specification()
         facts = {"exposure": exposure, "trials": trials, "censored": censored}
         if outputs.has_several_columns(y):
             return outputs.fit(self, X, y, noise, **facts)
-        return self._fit(specification, Labelled.read(X, y, noise, **facts))
+        return self._fit(self._specification(), Labelled.read(X, y, noise, **facts))
 
     @by_outputs
     def update(
@@ -237,6 +236,10 @@ class GPRegressor(Regressor, GPModel):
         """α, such that mean = prior mean + k(x, X) @ α."""
         posterior = self._ensemble.mode.posterior
         return self._fitted.share_out(posterior.duals()[:, 0])
+
+    check, explain = by_outputs(Regressor.check), by_outputs(Regressor.explain)
+    importance, effect = by_outputs(Regressor.importance), by_outputs(Regressor.effect)
+    plot_draws = by_outputs(Regressor.plot_draws)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
