@@ -11,7 +11,11 @@ from covary.kernels import Matern
 def agreement(X, y, grid, options):
     fitted = GPRegressor(Matern(nu=0.5, lengthscale=500.0)).fit(X, y)
     kernel = fitted.kernel_
-    parameters = {"lengthscale": kernel.lengthscale, "sill": kernel.variance, "nugget": fitted.noise_}
+    parameters = {
+        "lengthscale": kernel.lengthscale,
+        "sill": kernel.variance,
+        "nugget": fitted.noise_,
+    }
     case = {"X": X.to_numpy(float), "y": y.to_numpy(), "grid": grid.to_numpy(float), **parameters}
     records = collect("kriging", lambda _: [({}, case)], [], options)
     print(", ".join(f"{name} {figure(value)}" for name, value in parameters.items()), end="\n\n")
@@ -19,7 +23,10 @@ def agreement(X, y, grid, options):
     def gap(record, key):
         return f"{np.abs(np.subtract(record[key], records[0][key])).max():.1g}"
 
-    rows = [[r["library"], figure(1e3 * r["seconds"]), gap(r, "mean"), gap(r, "variance")] for r in records]
+    rows = [
+        [r["library"], figure(1e3 * r["seconds"]), gap(r, "mean"), gap(r, "variance")]
+        for r in records
+    ]
     print_table(["Library", "Milliseconds", "Greatest gap in the mean", "In the variance"], rows)
 
 
@@ -35,7 +42,9 @@ def cokriging(X, logs, kept, splits):
     for split in range(splits):
         known = np.random.default_rng(split).permutation(len(X)) < kept
         hidden = logs["zinc"][~known].to_numpy()
-        dists = {"kriging": GPRegressor().fit(X[known], logs["zinc"][known]).predict_dist(X[~known])}
+        dists = {
+            "kriging": GPRegressor().fit(X[known], logs["zinc"][known]).predict_dist(X[~known])
+        }
         for metal in ("copper", "lead", "cadmium"):
             model = GPRegressor().fit(X, logs[[metal]].assign(zinc=logs["zinc"].where(known)))
             dists[f"co-kriging with {metal}"] = model.predict_dist(X[~known])["zinc"]
@@ -45,7 +54,9 @@ def cokriging(X, logs, kept, splits):
     for name, each in results.items():
         error, density, coverage = np.mean(each, axis=0)
         wins = (np.array(each)[:, 0] < np.array(results["kriging"])[:, 0]).sum()
-        rows.append([name, f"{error:.3f}", f"{density:.2f}", f"{coverage:.1%}", f"{wins} of {splits}"])
+        rows.append(
+            [name, f"{error:.3f}", f"{density:.2f}", f"{coverage:.1%}", f"{wins} of {splits}"]
+        )
     print_table(["Model", "RMSE", "Log density", "In 95% interval", "Beats kriging"], rows)
 
 

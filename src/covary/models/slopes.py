@@ -33,7 +33,9 @@ def slope(model: "GPRegressor", X: Any, column: str | int | None = None) -> Dist
         return fitted.query(schema, table, replace(filled, X=points))
 
     def noise(member: Member) -> float:
-        return getattr(member.process.likelihood, "noise", 0.0) if fitted.usual_noise is None else 0.0
+        return (
+            getattr(member.process.likelihood, "noise", 0.0) if fitted.usual_noise is None else 0.0
+        )
 
     return slope_of(model, table, column, query, noise)
 
