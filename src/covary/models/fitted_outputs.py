@@ -82,6 +82,7 @@ class FittedOutputs:
     seen: Any  # which cells of each row have a value; the ensemble's rows are those, row by row
     ensemble: Ensemble
     solver_report: SolverReport
+    chains: None = None  # its hyperparameters are never sampled
 
     @classmethod
     def fit(

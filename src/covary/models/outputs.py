@@ -64,6 +64,8 @@ def _specification(model: Model) -> Specification:
     specification = Specification.of(model, Gaussian())
     if model.likelihood not in ("gaussian", Gaussian()) or not specification.is_exact:
         raise InputError("Several outputs need likelihood='gaussian'. Fit each column of y alone.")
+    if specification.sampler:
+        raise InputError("hyperparameters='mcmc' is for one output. Use 'average' for several.")
     return specification
 
 

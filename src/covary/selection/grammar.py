@@ -122,7 +122,7 @@ class Grammar:
         def of(term: Term) -> str:
             line, smooth, cycle = term.line, term.smooth, term.cycle
             return str([
-                line and line.column,
+                line and (line.column, line.origin if smooth or cycle else None),
                 smooth and (sorted(smooth.lengthscales), smooth.nu),
                 cycle and (cycle.column, round(2 * self.cycles(cycle))),
             ])  # fmt: skip

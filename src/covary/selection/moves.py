@@ -11,6 +11,7 @@ from covary.selection.grammar import Cycle, Line, Smooth, Term, Terms
 
 _MOST_COLUMNS = 8  # that get terms of their own in one round
 _IDLE = (3.0, 10.0, 30.0)  # a length scale of this many times its column's range may be dropped
+_SHIFTS = (0.02, 0.05, 0.1, 0.2, 0.4)  # of a line's origin, as shares of its column's range
 
 Start = tuple[Terms, float]  # and the factor by which the noise changes
 
@@ -89,7 +90,9 @@ class Neighbourhood:
     def _changes(self, term: Term) -> Iterator[list[Terms]]:
         """For each way to change the term, the starts of the terms that take its place."""
         for name in term.factors if len(term.factors) > 1 else ():
-            yield [(replace(term, **{name: None}),)]  # type: ignore[arg-type]
+            yield self._placings(replace(term, **{name: None}))  # type: ignore[arg-type]
+        if term.line and len(term.factors) > 1:
+            yield self._placings(term)[1:]
         if smooth := term.smooth:
             yield from self._smooth_changes(term, smooth)
         own = [factor.column for factor in (term.cycle, term.line) if factor]
@@ -108,6 +111,14 @@ class Neighbourhood:
         for cycle in () if term.cycle else self.cycles:
             relaxed = self._relaxed(term, cycle)
             yield [(replace(relaxed, cycle=replace(cycle, lengthscale=s)),) for s in (1.0, 4.0)]
+
+    def _placings(self, term: Term) -> list[Terms]:
+        """The term and, if a line scales it, the same with other origins: a climb moves none."""
+        if not (line := term.line) or len(term.factors) == 1:
+            return [(term,)]
+        shifts = np.outer(_SHIFTS, [-1, 1]).ravel() * self.spans[line.column]
+        origins = (line.origin + np.r_[0, shifts]).tolist()
+        return [(replace(term, line=Line(line.column, origin)),) for origin in origins]
 
     def _smooth_changes(self, term: Term, smooth: Smooth) -> Iterator[list[Terms]]:
         scales = smooth.lengthscales
