@@ -139,7 +139,9 @@ def _hurdle(fit: Fit, period: float, brief: Brief) -> float:
     usual = period in periods.USUAL and not brief.seasons
     # In a long series even a trifle is significant, and each season slows every later step.
     trifle = 0.02 * max(len(fit.history) - 1200, 0)
-    return trifle + _CLEAR + (1.25 * _CLEAR if usual else chance) + few * (_CLEAR if usual else chance)
+    return (
+        trifle + _CLEAR + (1.25 * _CLEAR if usual else chance) + few * (_CLEAR if usual else chance)
+    )
 
 
 def _with_found_seasons(fit: Fit, brief: Brief) -> Fit:

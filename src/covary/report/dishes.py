@@ -33,7 +33,9 @@ def summarise(posterior: Posterior, names: Sequence[str], rows: int) -> Summary:
     facts = [
         Fact("Rows", f"{rows:,}", {"rows": rows}),
         count_fact("features", len(dishes.shares), counts),
-        Fact("Explained", f"about {explained:.0%} of a column's variance", {"explained": explained}),
+        Fact(
+            "Explained", f"about {explained:.0%} of a column's variance", {"explained": explained}
+        ),
         Fact("Concentration", figure(alpha), {"concentration": alpha, "noise_std": noise}),
     ]
     lines, values = [], []

@@ -37,7 +37,10 @@ def fit(X: Array, alpha: float | None, sweeps: int, rng: np.random.Generator) ->
     dishes = dishes.flipped(_upside_down(dishes, -centre / scale, len(X)))
     order = np.argsort(-dishes.shares, kind="stable")
     weights = np.zeros((len(order), len(low)))
-    weights[:, varies], offset[varies] = dishes.weights[order] * scale, centre + dishes.offset * scale
+    weights[:, varies], offset[varies] = (
+        dishes.weights[order] * scale,
+        centre + dishes.offset * scale,
+    )
     noise[varies] = dishes.noise * scale**2
     return Posterior(Dishes(weights, offset, noise, dishes.shares[order]), counts, alpha)
 
@@ -45,7 +48,9 @@ def fit(X: Array, alpha: float | None, sweeps: int, rng: np.random.Generator) ->
 def _sample(X: Array, alpha: float | None, sweeps: int, rng: np.random.Generator) -> Posterior:
     def empty(rows: Array) -> Chain:
         none, noise = np.zeros((len(rows), 0), dtype=bool), np.ones(rows.shape[1])
-        return Chain(np.nan_to_num(rows), ~np.isnan(rows), none, rng, noise, alpha or 1.0, not alpha)
+        return Chain(
+            np.nan_to_num(rows), ~np.isnan(rows), none, rng, noise, alpha or 1.0, not alpha
+        )
 
     sharp, X = X, X + rng.normal(0, _BLUR, X.shape)
     few = X[some(len(X), _SEARCH_ROWS, rng)]
@@ -53,7 +58,9 @@ def _sample(X: Array, alpha: float | None, sweeps: int, rng: np.random.Generator
     if len(few) < len(X):
         dishes = _dishes(chain)
         Z, seen = dishes.likeliest(X), ~np.isnan(X)
-        guess = dishes.offset + Z @ dishes.weights + np.sqrt(dishes.noise) * rng.normal(size=X.shape)
+        guess = (
+            dishes.offset + Z @ dishes.weights + np.sqrt(dishes.noise) * rng.normal(size=X.shape)
+        )
         chain = replace(chain, X=np.where(seen, X, guess), seen=seen).with_features(Z > 0)
         chain = search.grow(chain, patience=2)
     best, highest, counts, alphas = chain, -np.inf, [], []

@@ -83,4 +83,6 @@ class Chain:
         self.noise = rates / rng.standard_gamma(SHAPE + n / 2, d)
         self.rate = float(rng.gamma(1 + d * SHAPE) / (1 + (1 / self.noise).sum()))
         if self.learn_alpha:
-            self.alpha = float(rng.gamma(1 + count) / (1 + IndianBuffetProcess().expected_dishes(n)))
+            self.alpha = float(
+                rng.gamma(1 + count) / (1 + IndianBuffetProcess().expected_dishes(n))
+            )

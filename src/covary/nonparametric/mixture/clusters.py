@@ -91,7 +91,9 @@ class Clusters:
         """κ, ν and the mean given the rows, and a root C of the inverse of Ψ: C Cᵀ = Ψ⁻¹."""
         prior, (size, mean, scatter, _) = self.prior, self.tally
         kappa = prior.kappa + size
-        psi = np.diag(prior.psi) + scatter + (prior.kappa * size / kappa)[:, None, None] * outer(mean)
+        psi = (
+            np.diag(prior.psi) + scatter + (prior.kappa * size / kappa)[:, None, None] * outer(mean)
+        )
         np.einsum("kii->ki", psi)[:] *= 1 + 1e-12  # against rounding, in a very thin cluster
         root = np.linalg.inv(np.linalg.cholesky(psi)).mT
         return kappa, prior.nu + size, mean * (size / kappa)[:, None], root

@@ -35,7 +35,9 @@ def by_sampling(
 ) -> Posterior:
     chain = gibbs.Chain(rows, prior, gibbs.scattered(rows, rng), rng, learn_alpha)
     draws, counts = gibbs.sample(chain, sweeps)
-    floats = sum(draw.clusters.tally.scatter.size + draw.clusters.tally.levels.size for draw in draws)
+    floats = sum(
+        draw.clusters.tally.scatter.size + draw.clusters.tally.levels.size for draw in draws
+    )
     return Posterior(
         representative(draws, rows),
         _predictive([draw.clusters for draw in draws[:: 1 + floats // _MOST_PREDICTIVE_FLOATS]]),

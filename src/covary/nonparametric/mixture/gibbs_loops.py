@@ -66,7 +66,9 @@ def _log_predictive(room: Room, k: int, i: int, own: int) -> float:
     """Of row i given the cluster's other rows, times their number. `own`: is it a member?"""
     others, sign = room.size[k] - own, 1 - 2 * own
     power = sign * (room.nu + room.size[k] + sign) / 2
-    value = room.heights[others] - room.log_det[k] / 2 - power * math.log(_stretch(room, k, i, sign))
+    value = (
+        room.heights[others] - room.log_det[k] / 2 - power * math.log(_stretch(room, k, i, sign))
+    )
     for column in range(room.codes.shape[1]):
         code = room.codes[i, column]
         if code >= 0:
