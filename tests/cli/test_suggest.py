@@ -122,3 +122,15 @@ def test_too_few_runs_for_a_model(runs, suggest):
 def test_slips(runs, suggest, options, words):
     batch, err = suggest(runs, options)
     assert batch is None and words in err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("column", ["ph", "yield"])
+def test_an_infinite_cell_is_named(runs, suggest, column):
+    runs.loc[3, column] = np.inf
+    batch, err = suggest(runs, "--maximize yield")
+    assert batch is None and repr(column) in err and "line 5" in err
+
+
+def test_labels_that_differ_only_in_case_are_flagged(runs, suggest):
+    runs.loc[2, "solvent"] = "Water"
+    assert "'water', 'Water', which count as different" in suggest(runs, "--maximize yield")[1]

@@ -9,9 +9,9 @@ import pandas as pd
 from covary.cli.fitting import _listed
 from covary.cli.messages import say
 from covary.decide.goals import parse_limit
-from covary.errors import InputError, warn
+from covary.errors import InputError, listing, warn
 from covary.tables.cells import to_text
-from covary.tables.frames import row_names
+from covary.tables.frames import require_moderate, row_names
 from covary.tables.names import find_columns
 from covary.tables.reading import Cells
 
@@ -71,6 +71,10 @@ def read(cells: Cells, roles: Roles, missing: list[str], ranged: list[str]) -> R
         ):
             say(f"Left out {name!r}, which {reason}.")
             del settings[name]
+        elif settings[name].dtype.kind == "f":
+            require_moderate(settings[name].to_numpy(), f"Column {name!r}", settings)
+        else:
+            _flag_spellings(settings[name])
     if not len(settings.columns):
         raise InputError(f"{cells.source}: No column is left to be a setting. Use --columns.")
     results, failed = _results(cells, outcomes, missing)
@@ -89,15 +93,28 @@ def _results(cells: Cells, names: list[str], missing: list[str]) -> tuple[pd.Dat
     text = pd.DataFrame({n: to_text(cells.raw[n]).to_pylist() for n in names}, cells.raw.index)
     marked = text.map(lambda cell: str(cell).lower() in _FAILED)
     spellings = set(text.to_numpy()[marked.to_numpy(bool)])
-    results = cells.convert(columns=names, numbers=names, missing=[*missing, *spellings])
+    try:
+        results = cells.convert(columns=names, numbers=names, missing=[*missing, *spellings])
+    except InputError as error:  # a result cannot be a category
+        way_out = ", or write 'failed' if the run gave no result."
+        raise InputError(re.sub(r", or --category .*", way_out, str(error))) from None
+    for name in names:
+        require_moderate(results[name].to_numpy(), f"Column {name!r}", results)
     return results, marked.any(axis=1)
+
+
+def _flag_spellings(column: pd.Series) -> None:
+    """They are not merged, since Co and CO are different things."""
+    labels = pd.Series(column.dropna().unique(), dtype=str)
+    if len(alike := labels[labels.str.casefold().str.rstrip(".").duplicated(keep=False)]):
+        warn(f"{column.name!r} has {listing(alike)}, which count as different. Is that meant?")
 
 
 def _not_a_setting(column: pd.Series, wanted: bool) -> str | None:
     values = column.dropna()
     if not len(values):
         return "is empty"
-    if column.dtype.kind == "M":
+    if column.dtype.kind == "M" or (str(column.name).lower() == "date" and not wanted):
         return "holds dates"
     keep = ". Name it in --columns or --range if it is a setting"
     if not wanted and values.is_unique and re.fullmatch(_COUNTER, str(column.name), re.I):

@@ -45,7 +45,9 @@ def dimension(column: pd.Series, rule: str | None) -> Dimension:
         if ":" not in rule and not log:
             return Choice(tuple(map(float, numbers)))
         low, high, *step = map(float, numbers)
-        return Real(low, high, log, *step or [None if log else _step(seen, numbers, high - low)])
+        if step or log:
+            return Real(low, high, log, *step)
+        return Real(low, high, step=_step(seen, numbers, high - low))
     except InputError as error:
         raise InputError(f"--range {column.name}={rule}: {error}") from None
     except (InvalidOperation, TypeError, ValueError):

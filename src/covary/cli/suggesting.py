@@ -26,7 +26,7 @@ from covary.errors import InputError, warn
 from covary.files import atomic_write
 from covary.report.text import count
 from covary.solvers.base import require_count
-from covary.tables.frames import row_names
+from covary.tables.frames import require_moderate, row_names
 from covary.tables.names import find_columns, unique_names
 
 
@@ -123,6 +123,8 @@ def _candidates(source: Source, settings: pd.DataFrame) -> pd.DataFrame:
     pool = cells.convert(columns=names, numbers=numbers, categories=labels, missing=source.missing)
     if len(gaps := np.flatnonzero(pool.isna().any(axis=1))):
         raise InputError(f"{cells.source}: A setting is empty at {row_names(pool, gaps)}. Fill it.")
+    for name in numbers:
+        require_moderate(pool[name].to_numpy(), f"{cells.source}: Column {name!r}", pool)
     return pool.rename(columns=names)
 
 

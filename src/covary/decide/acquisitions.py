@@ -67,7 +67,7 @@ def log_chance_of_success(mean: Array, std: Array, limit: Array, noise: float = 
 def confidence_bound(mean: Array, std: Array, best: Array) -> Worth:
     """How far the optimistic bound is below the best, made positive by a soft maximum with 0."""
     worth, by_bound, _ = log_expected_improvement(
-        mean - _CONFIDENCE * std, np.float64(_SOFTNESS), best
+        mean - _CONFIDENCE * std, np.array(_SOFTNESS), best
     )
     return worth, by_bound, -_CONFIDENCE * by_bound
 

@@ -98,7 +98,8 @@ def _shortlist(model: Any, pool: Any, size: int, most: int, seed: Any) -> tuple[
 def _greedy(first: Doubt, criterion: Criterion, typical: Mask, count: int) -> list[int]:
     """A normal's covariance after a label does not depend on what the label is."""
     assert first.covariance is not None
-    covariance, chosen = first.covariance, []
+    covariance = first.covariance
+    chosen: list[int] = []
     variance = np.einsum("cii->ci", covariance)  # a view, which follows the updates
     first.variance[:] = variance
     for _ in range(count):

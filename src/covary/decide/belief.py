@@ -9,7 +9,7 @@ import numpy as np
 from covary.kernels.layouts import Band, Diagonal
 from covary.numerics import Array, Mask, blas
 from covary.numerics.linalg import covariance_root
-from covary.solvers.base import Observations
+from covary.solvers.base import Observations, Posterior
 from covary.solvers.dense import Dense, DensePosterior
 
 Pullback = Callable[[Array, Array], Array]  # from the adjoints of the means and spreads
@@ -54,7 +54,8 @@ class Belief:
     Y: Array  # the results, with one column a scenario
 
     @classmethod
-    def of(cls, frame: Frame, posterior: DensePosterior) -> "Belief":
+    def of(cls, frame: Frame, posterior: Posterior) -> "Belief":
+        assert isinstance(posterior, DensePosterior)
         return cls(frame, posterior, posterior.data.Y[:, :1])
 
     @cached_property
@@ -116,7 +117,7 @@ class Belief:
             np.column_stack([Y[:, 0], np.ones(len(Y))]),
             np.append(old.noise, _EXACT * self.posterior.kernel.diagonal(X)),
         )
-        return replace(self, posterior=self.posterior.extended(data, Dense()), Y=Y)
+        return replace(Belief.of(self.frame, self.posterior.extended(data, Dense())), Y=Y)
 
     def believing(self, points: Array) -> "Belief":
         """Had f been seen to take its mean."""

@@ -31,7 +31,7 @@ class Constraints:
         self.tests = [part for part in parts if not isinstance(part, Comparison)]
         self.equality = np.array([c.equality for c in self.comparisons], dtype=bool)
         uses = np.array([c.uses for c in self.comparisons], dtype=bool).reshape(-1, len(space))
-        self.uses, on_grid = uses.any(axis=0), ~(uses & ~space.discrete).any(axis=1)
+        self.uses, on_grid = np.asarray(uses.any(axis=0)), ~(uses & ~space.discrete).any(axis=1)
         strict = np.array([c.strict for c in self.comparisons], dtype=bool)
         self.tolerance = _ROUNDING * np.where(strict, -1, self.equality | on_grid)
         self.margin = _MARGIN * ~(self.equality | on_grid & ~strict)
@@ -59,7 +59,8 @@ class Constraints:
             return np.ones(len(rows), dtype=bool)
         excess = self._excess(rows)
         excess = np.where(self.equality, np.abs(excess), excess)
-        holds = ((excess <= self.tolerance + slack) & np.isfinite(excess)).all(axis=1)
+        within = (excess <= self.tolerance + slack) & np.isfinite(excess)
+        holds = np.asarray(within.all(axis=1))
         with np.errstate(all="ignore"):
             for test in self.tests:
                 holds[holds] = test(rows[holds])

@@ -67,7 +67,7 @@ class Goals:
         return outcomes[:, : len(self.signs)] * self.signs
 
     def succeeded(self, outcomes: Array) -> Mask:
-        return ~np.isnan(outcomes[:, : len(self.signs)]).any(axis=1)
+        return np.isnan(outcomes[:, : len(self.signs)]).sum(axis=1) == 0
 
     def met(self, outcomes: Array) -> Mask:
         met = self.succeeded(outcomes)

@@ -63,7 +63,7 @@ class Outlook:
         study = self.study
         if study.succeeded[done := np.flatnonzero(study.done)].all():
             return None
-        return self._fit("failure", self.frame, done, 1.0 - study.succeeded)
+        return self._fit("failure", self.frame, done, np.where(study.succeeded, 0.0, 1.0))
 
     @cached_property
     def whole(self) -> View:

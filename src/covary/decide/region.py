@@ -34,7 +34,7 @@ class Region:
             raise self._empty()
 
     def allows(self, rows: Array, slack: float = _SLACK) -> Mask:
-        inside = ((rows >= self.space.low) & (rows <= self.space.high)).all(axis=1)
+        inside = np.asarray(((rows >= self.space.low) & (rows <= self.space.high)).all(axis=1))
         inside[inside] = self.constraints.hold(rows[inside], slack)
         return inside
 

@@ -86,7 +86,8 @@ def maximize(
     **options: Any,
 ) -> Result:
     """Search for the settings at which `function(**settings)` is greatest. See `minimize`."""
-    return minimize(function, space, n_calls, **{"direction": "maximize"} | options)
+    options.setdefault("direction", "maximize")
+    return minimize(function, space, n_calls, **options)
 
 
 def _batches(optimizer: Optimizer, n_calls: int, width: int) -> Iterator[list[Params]]:

@@ -58,7 +58,8 @@ def outlook(study: Study, rows: Array, level: float) -> pd.DataFrame:
 
     The outcomes are taken as independent. With too few results, the cells are NaN.
     """
-    goals, table, known = study.goals, {}, {}
+    goals, known = study.goals, {}
+    table: dict[str, Array] = {}
     for k, name in enumerate(goals.names):
         cells = np.full((4, len(rows)), np.nan)
         if (~np.isnan(study.outcomes[:, k])).sum() >= _FEWEST:
