@@ -45,7 +45,7 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
     inference
         "gibbs", "variational", or "auto" for the first up to 5,000 rows and the second beyond.
     n_sweeps
-        Of the sampler, of which the first half warm it up. None is 600, or 200 where it only
+        Of the sampler, of which the first half warm it up. None is 600, or 120 where it only
         starts variational inference.
     random_state
         The same data and seed give the same result.
@@ -100,7 +100,7 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
             method = "gibbs" if rows.size <= fitting.MOST_SAMPLED else "variational"
         prior = first_prior(rows, coding.edges, alpha)
         if rows.numbers.size or rows.codes.size:
-            sweeps = sweeps or (600 if method == "gibbs" else 200)
+            sweeps = sweeps or (600 if method == "gibbs" else 120)
             posterior = _METHODS[method](coding.blurred(rows, rng), prior, learn_alpha, sweeps, rng)
         else:
             posterior = fitting.undivided(rows, prior)

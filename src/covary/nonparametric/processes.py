@@ -150,7 +150,7 @@ class BetaProcess(_BetaBernoulli):
         from scipy.integrate import quad
 
         c, start = self.concentration, np.log(self._checked(smallest))
-        # By parts, which takes away the pole at p = 1; then over log p.
+        # (1 − p)^(c − 1) / p = (1 − p)^c / p + (1 − p)^(c − 1): only the last has a pole at 1.
         rest = quad(lambda t: (-np.expm1(t)) ** c, start, 0, limit=200)[0]
         return float(self.mass * (c * rest + (1 - smallest) ** c))
 

@@ -92,7 +92,7 @@ def plot_counts(axes: "Axes", noun: str, probabilities: Array) -> None:
     axes.bar(possible, probabilities[possible], color="0.5")
     axes.set_xlim(possible[0] - 1.4, possible[-1] + 1.4)
     axes.locator_params(axis="x", integer=True)
-    _name_axes(axes, f"{noun}, counting the smallest", "posterior probability")
+    _name_axes(axes, f"{noun} of any size", "posterior probability")
 
 
 def summarise(fit: Clustering) -> Summary:

@@ -92,7 +92,7 @@ class Components:
             rows = np.flatnonzero(counts == count)
             at = np.nonzero(empty[rows])[1].reshape(-1, count)
             corner = self.precision[:, at[:, :, None], at[:, None]]
-            covariance = 1 / corner if count == 1 else np.linalg.inv(corner)
+            covariance: Any = 1 / corner if count == 1 else np.linalg.inv(corner)
             pulled = pull[:, at, rows[:, None]]
             offsets[:, at, rows[:, None]] = -np.einsum("krij,krj->kri", covariance, pulled)
             gaps.append(Gaps(rows, at, covariance))

@@ -1,13 +1,13 @@
 """A Markov chain over partitions, the prior's parameters and the empty cells."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
 from covary import progress
-from covary.nonparametric.mixture import gibbs_loops, hyperprior
+from covary.nonparametric.mixture import gibbs_loops, hyperprior, variational
 from covary.nonparametric.mixture.clusters import Clusters, Prior, Tally
 from covary.nonparametric.mixture.components import Components
 from covary.nonparametric.mixture.rows import Rows
@@ -106,13 +106,13 @@ class Chain:
         heights = gammaln((prior.nu + size + 1) / 2) - gammaln((prior.nu + size + 1 - d) / 2)
         heights -= d / 2 * np.log(np.pi * (1 + 1 / (prior.kappa + size)))
         size[0] = prior.alpha
-        empty = (
+        empty: tuple[Any, ...] = (
             np.int64(0), np.zeros(d), np.diag(1 / prior.psi), np.log(prior.psi).sum(),
             prior.pseudocounts, prior.by_column(prior.pseudocounts),
         )  # fmt: skip
         state = [part[None].repeat(slots, axis=0) for part in empty]
         constants = prior.kappa, prior.nu, heights + np.log(size)
-        return gibbs_loops.Room(*self.filled, *constants, *state, np.empty(d + 3))
+        return gibbs_loops.Room._make([*self.filled, *constants, *state, np.empty(d + 3)])
 
 
 def _compact(labels: Indices) -> Indices:
@@ -134,20 +134,43 @@ def scattered(rows: Rows, rng: np.random.Generator) -> Indices:
     return _compact(labels)
 
 
+def _warm_up(chain: Chain, sweeps: int, herd: bool) -> Draw:
+    draw = chain.refresh()
+    for sweep in range(sweeps):
+        progress.report(f"Warming up: {len(draw.clusters)} clusters")
+        chain.herding = herd and sweep % 5 == 0
+        draw = chain.step(_proposals(draw))
+    chain.herding = False
+    return draw
+
+
+def _proposals(draw: Draw) -> int:
+    """Each costs two clusters' rows, so these cost about what a scan does."""
+    return min(len(draw.clusters), 20)
+
+
+def _consolidate(chain: Chain, sweeps: int) -> float:
+    """Run a while, then merge what the variational bound would. Returns that bound."""
+    merged = variational.settle(_warm_up(chain, sweeps, herd=True).clusters, chain.rows)
+    chain.labels = _compact(merged.predictive().likeliest(chain.rows))
+    alpha = merged.prior.alpha
+    rest = gammaln(alpha) - gammaln(alpha + chain.rows.size) - alpha * chain.learn_alpha
+    return float(variational.update(merged, chain.rows).bound + rest)
+
+
 def sample(chain: Chain, sweeps: int) -> tuple[list[Draw], Indices]:
     """Evenly spaced draws from the second half, and the number of clusters at each of its steps."""
-    chain.refresh()
-    proposals = 0
-    for sweep in range(sweeps - sweeps // 2):
-        progress.report(f"Clustering: sweep {sweep:,} of {sweeps:,}")
-        # A proposal costs two clusters' rows. Only the warm-up may look at the state to choose.
-        proposals = min(int(chain.labels.max()) + 1, 20)
-        chain.herding = sweep < sweeps // 4 and sweep % 5 == 0
-        chain.step(proposals)
+    # Many small clusters, a tight prior and a high α can hold each other up for ever. So a chain
+    # that starts from one cluster competes with the one given.
+    rival = replace(chain, labels=np.zeros_like(chain.labels))
+    if _consolidate(chain, sweeps // 4) < _consolidate(rival, sweeps // 16):
+        chain = rival
+    # Only the warm-up may look at the state to choose how many moves to make.
+    proposals = 1 + _proposals(_warm_up(chain, sweeps // 4, herd=False)) // 2
     draws, counts, left = [], [], sweeps // 2
     for sweep in range(left):
         progress.report(f"Clustering: sweep {sweeps - left + sweep:,} of {sweeps:,}")
-        draw = chain.step(1 + proposals // 2)
+        draw = chain.step(proposals)
         counts.append(len(draw.clusters))
         if sweep * KEPT // left != (sweep + 1) * KEPT // left:
             draws.append(draw)

@@ -114,7 +114,7 @@ def scan(room: Room, labels: Indices, uniforms: Array, weights: Array, start: in
 
     Returns the row at which the slots ran out, or the number of rows.
     """
-    used = np.int64(1)
+    used: int = np.int64(1)  # type: ignore[assignment]
     for i in range(len(labels)):
         while used <= labels[i]:
             _clear(room, used)

@@ -1,13 +1,14 @@
 """The prior's own parameters are learned, so clusters may be far tighter than the table.
 
 α ~ Gamma(1, 1). κ and each ψⱼ/ν, a typical cluster's variance, ~ Gamma(½, ½). The logs of ν − d
-and of each category's total pseudocount are uniform on a grid.
+and of each category's total pseudocount are uniform on a grid. κ is kept below 1, so that clusters
+lie at least as far apart as they are wide: otherwise one cluster could be any number of copies.
 """
 
 from functools import cache
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammainc, gammaincinv, gammaln
 
 from covary.nonparametric.draws import choose
 from covary.nonparametric.mixture.clusters import Prior, halves, level_evidence
@@ -26,7 +27,7 @@ def nu_grid(columns: int) -> Array:
 
 def first_prior(rows: Rows, edges: Indices, alpha: float | None) -> Prior:
     d = rows.numbers.shape[1]
-    counts = np.bincount(rows.codes[rows.codes >= 0], minlength=edges[-1]) + 0.5
+    counts = np.bincount(rows.codes[rows.codes >= 0], minlength=edges[-1]).astype(float) + 0.5
     prior = Prior(alpha or 1.0, 0.1, d + 2.0, np.full(d, 0.1 * (d + 2)), counts, edges)
     return prior._replace(pseudocounts=2 * counts / prior.by_level(prior.by_column(counts)))
 
@@ -50,7 +51,7 @@ def draw_spreads(prior: Prior, drawn: Components, rng: np.random.Generator) -> P
     """κ, then ν with ψ integrated out, then ψ, given the clusters' means and precisions."""
     count, d = drawn.mean.shape
     distance = np.einsum("ki,kij,kj->", drawn.mean, drawn.precision, drawn.mean)
-    kappa = rng.gamma(SHAPE + count * d / 2) / (RATE + distance / 2)
+    kappa = _gamma_below_one(SHAPE + count * d / 2, RATE + distance / 2, prior.kappa, rng)
     nu = nu_grid(d)
     shape = SHAPE + count * nu / 2
     rate = RATE + np.outer(nu / 2, np.einsum("kii->i", drawn.precision))
@@ -63,3 +64,12 @@ def draw_spreads(prior: Prior, drawn: Components, rng: np.random.Generator) -> P
     )
     psi = nu[at] * rng.gamma(shape[at], size=d) / rate[at]
     return prior._replace(kappa=float(kappa), nu=float(nu[at]), psi=psi)
+
+
+def _gamma_below_one(shape: float, rate: float, present: float, rng: np.random.Generator) -> float:
+    if (mass := gammainc(shape, rate)) > 1e-200:
+        return float(gammaincinv(shape, mass * (1 - rng.random())) / rate)
+    # So far in the tail it is nearly a power law, which makes a good Metropolis proposal.
+    proposed = rng.power(shape - rate)
+    log_odds = rate * (np.log(proposed / present) - proposed + present)
+    return float(proposed if log_odds > -rng.exponential() else present)

@@ -15,6 +15,7 @@ _MOST_PASSES = 200
 _TOLERANCE = 3e-5  # nats a row
 _PASSES_BETWEEN_MERGES = 5
 _SMALLEST = 0.25  # rows
+_LEAST_OVERLAP = 1e-3  # of the smaller cluster, for a merge to be worth a pass
 
 
 class Pass(NamedTuple):
@@ -61,7 +62,7 @@ def merge(clusters: Clusters, overlap: Array, rows: Rows) -> Clusters:
     count, tally = len(clusters), clusters.tally
     partner = np.where(np.eye(count, dtype=bool), -1, overlap).argmax(axis=1)
     pairs = np.unique(np.sort([np.arange(count), partner], axis=0), axis=1)
-    a, b = pairs[:, overlap[*pairs] > 1e-3]
+    a, b = pairs[:, overlap[*pairs] > _LEAST_OVERLAP * tally.size[pairs].min(axis=0)]
     if count == 1 or not len(a):
         return clusters
     merged = Clusters(clusters.prior, tally.take(a).pooled(tally.take(b)))

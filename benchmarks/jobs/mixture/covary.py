@@ -1,0 +1,7 @@
+import covary
+
+PACKAGES = ["covary", "numba"]
+
+
+def make():
+    return covary.DirichletProcessMixture()
