@@ -56,7 +56,7 @@ def _through_likelihood(members: list[Any], joint: bool) -> Doubt:
         std = np.maximum([latent.std for latent in latents], 1e-100)
         f = np.array([latent.mean for latent in latents]) + std * z
         if classes:
-            chances = member.likelihood._chances_given(f if count > 1 else f[:, 0])
+            chances = member.likelihood.chances_given(f if count > 1 else f[:, 0])
             gained = entr(chances.mean(axis=1)).sum(axis=0) - entr(chances).sum(axis=0).mean(axis=0)
         if count > 1:
             signal, spread = chances.swapaxes(0, 1), member.probabilities.T

@@ -34,15 +34,16 @@ class Labels(Likelihood):
     def allows(self, y: Array) -> Mask:
         return np.isin(y, self.codes)
 
-    def _chances_given(self, f: Array) -> Array:
+    def chances_given(self, f: Array) -> Array:
+        """Of each code, along the first axis, where f is known."""
         rows = f.shape[-1]
         return np.exp([self.log_density(np.full(rows, code), f) for code in self.codes])
 
     def response(self, f: Array) -> Array:
-        return np.tensordot(self.codes, self._chances_given(f), 1)
+        return np.tensordot(self.codes, self.chances_given(f), 1)
 
     def sample(self, f: Array, rng: np.random.Generator) -> Array:
-        below = self._chances_given(f).cumsum(axis=0)[:-1]
+        below = self.chances_given(f).cumsum(axis=0)[:-1]
         return self.codes[(below < rng.random(below.shape[1:])).sum(axis=0)]
 
 

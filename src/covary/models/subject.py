@@ -193,5 +193,5 @@ def _probabilities(
     if not count:
         return mean, np.zeros((0, *mean.shape))
     f = model.predict_dist(X, latent=True).sample(count, rng)
-    by_code = model.likelihood_._chances_given(np.moveaxis(f, 1, -1))
+    by_code = model.likelihood_.chances_given(np.moveaxis(f, 1, -1))
     return mean, np.moveaxis(by_code[model._coding.codes[shown]], 0, -1)
