@@ -11,7 +11,7 @@ import pytest
 
 import covary
 from covary import progress
-from covary.cli import activity, fitting, main, predicting
+from covary.cli import activity, fitting, main, writing
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_fit_options(run):
 
 
 def test_predict_echoes_the_input_and_flags_surprises_once(run, model, monkeypatch):
-    monkeypatch.setattr(predicting, "_ROWS_A_BLOCK", 2)
+    monkeypatch.setattr(writing, "_ROWS_A_BLOCK", 2)
     text = 'mean;lot;x\n=1+1;2;1,50\n-3;7;-1\n"é, ""b""";1;99\n@a;7;\n'
     Path("new.csv").write_text(text, encoding="cp1252")
     status, out, err = run("predict m new.csv --level 0.8")

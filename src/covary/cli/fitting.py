@@ -3,7 +3,6 @@
 import json
 import shlex
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import covary
@@ -11,16 +10,13 @@ from covary import progress
 from covary.cli import activity
 from covary.cli.destinations import check_destination
 from covary.cli.messages import say
-from covary.cli.source import Source
-from covary.errors import InputError, choices
-from covary.files import atomic_write
-from covary.tables.names import find_columns, match_names
+from covary.cli.pictures import check_picture, save_picture
+from covary.cli.source import Source, listed_columns
+from covary.errors import InputError
+from covary.tables.names import find_columns
 
 if TYPE_CHECKING:
-    from covary.models.base import Regressor
     from covary.tables.reading import Cells
-
-_PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
 @dataclass(frozen=True)
@@ -43,11 +39,11 @@ class Roles:
         others = find_columns(list(self.facts.values()), cells.names, cells.source)
         if facts[0] in others:
             raise InputError(f"--{list(self.facts)[others.index(facts[0])]} cannot be the target.")
-        dropped = {*facts, *others, *_listed(self.ignored, cells)}
-        wanted = dict.fromkeys(_listed(self.only, cells) or cells.names)
+        dropped = {*facts, *others, *listed_columns(self.ignored, cells)}
+        wanted = dict.fromkeys(listed_columns(self.only, cells) or cells.names)
         if not (inputs := [name for name in wanted if name not in dropped]):
             raise InputError(f"{cells.source}: No column is left to predict {facts[0]!r} from.")
-        categories = _listed(self.categories, cells)
+        categories = listed_columns(self.categories, cells)
         table = cells.convert(
             columns=inputs + facts, categories=categories, numbers=facts[1:], missing=missing
         )
@@ -95,13 +91,6 @@ def estimator(settings: dict[str, Any], y: Any, with_facts: bool = False) -> Any
     return covary.GPClassifier(**{k: v for k, v in settings.items() if k not in ("noise", "warp")})
 
 
-def _listed(values: list[str], cells: "Cells") -> list[str]:
-    """Commas part names, unless the whole is a column's name."""
-    whole = match_names(values, cells.names)
-    parts = [[name] if name else v.split(",") for v, name in zip(values, whole, strict=True)]
-    return find_columns([n for part in parts for n in part if n], cells.names, cells.source)
-
-
 def run(
     source: Source,
     roles: Roles,
@@ -114,8 +103,7 @@ def run(
         raise InputError("Pass --noise or --noise-column, not both.")
     check_destination("--out", out, data=source.path)
     check_destination("--plot", plot, data=source.path, model=out)
-    if plot and Path(plot).suffix.lower() not in _PICTURES:
-        raise InputError(f"--plot {plot} needs a picture's ending. {choices('', _PICTURES)}")
+    check_picture("--plot", plot)
     with activity.shown(f"Reading {source.path}"):
         cells = source.read()
         X, y, noise = roles.split(cells, source.missing)
@@ -129,20 +117,9 @@ def run(
             model.save(out)
         progress.report("Checking the fit")
         summary = model.summary()
-        if plot:
-            _draw(model, plot)
+        save_picture(model.plot, plot)
     print(json.dumps(summary.to_dict(), indent=2) if as_json else summary, flush=True)
     if out:
         say(f"Saved the model. Predict with: covary predict {shlex.quote(out)} DATA")
     else:
         say("The model was not saved. To keep it for covary predict, add --out model.covary")
-
-
-def _draw(model: "Regressor", path: str) -> None:
-    from matplotlib import pyplot
-
-    pyplot.switch_backend("agg")  # needs no display
-    figure = model.plot()
-    with atomic_write(path) as stream:
-        figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=150)
-    pyplot.close(figure)

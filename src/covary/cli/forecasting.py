@@ -4,7 +4,6 @@ import json
 import sys
 from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -12,12 +11,12 @@ import pandas as pd
 from covary import progress
 from covary.cli import activity
 from covary.cli.destinations import check_destination
-from covary.cli.fitting import _PICTURES, _listed
 from covary.cli.messages import say
+from covary.cli.pictures import check_picture, is_picture, save_picture
 from covary.cli.predicting import Request
-from covary.cli.source import Source
+from covary.cli.source import Source, listed_columns
 from covary.cli.writing import write_csv, write_json
-from covary.errors import InputError, choices
+from covary.errors import InputError
 from covary.files import atomic_write
 from covary.models import timeline
 from covary.models.forecaster import MOST_STEPS, Forecaster, tabulate
@@ -26,8 +25,6 @@ from covary.solvers.base import require_count
 from covary.tables.names import find_columns, unique_names
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from covary.tables.reading import Cells
 
 
@@ -44,10 +41,10 @@ class Roles:
     def read(self, cells: "Cells", missing: list[str]) -> tuple[pd.DataFrame, pd.Series]:
         """The times with any regressors, and the target."""
         time, target = find_columns([self.time, self.target], cells.names, cells.source)
-        inputs = [time, *dict.fromkeys(_listed(self.regressors, cells))]
+        inputs = [time, *dict.fromkeys(listed_columns(self.regressors, cells))]
         if target in inputs or time in inputs[1:]:
             raise InputError("--time, --target and --regressors must name different columns.")
-        labels = [name for name in _listed(self.categories, cells) if name in inputs[1:]]
+        labels = [name for name in listed_columns(self.categories, cells) if name in inputs[1:]]
         table = cells.convert(
             columns=[*inputs, target], categories=labels, numbers=[target], missing=missing
         )
@@ -91,10 +88,7 @@ class Outputs:
         ]:
             check_destination(option, path, **taken)
             taken[role] = path
-        if self.plot and not _is_picture(self.plot):
-            raise InputError(
-                f"--plot {self.plot} needs a picture's ending. {choices('', _PICTURES)}"
-            )
+        check_picture("--plot", self.plot)
 
     @property
     def file(self) -> str | None:
@@ -127,14 +121,9 @@ def run(
         table = tabulate(model.predict_dist(times if future is None else future), times, level)
         progress.report("Checking the forecasts")
         reports = [model.summary(), *([model.check().summary()] if to.check else [])]
-        if to.plot or _is_picture(to.components):
-            from matplotlib import pyplot
-
-            pyplot.switch_backend("agg")  # needs no display
-        if to.plot:
-            _save(model.plot(steps, drivers), to.plot)
-        if to.components and _is_picture(to.components):
-            _save(model.plot_components(steps, drivers), to.components)
+        save_picture(lambda: model.plot(steps, drivers), to.plot)
+        if is_picture(to.components):
+            save_picture(lambda: model.plot_components(steps, drivers), to.components)
         elif to.components:
             ahead = model.components(times, drivers, level)
             parts = pd.concat([model.components(level=level), ahead])
@@ -168,15 +157,6 @@ def _split(inputs: pd.DataFrame, y: pd.Series, steps: int) -> tuple[pd.Series, p
             "time and the regressors, and leave the target empty."
         )
     return ~later, inputs[later].sort_values(times.name, kind="stable").head(steps)
-
-
-def _is_picture(path: str | None) -> bool:
-    return Path(path or "").suffix.lower() in _PICTURES
-
-
-def _save(figure: "Figure", path: str) -> None:
-    with atomic_write(path) as stream:
-        figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=150)
 
 
 def _write(table: pd.DataFrame, path: str | None, as_json: bool) -> None:

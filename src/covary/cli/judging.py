@@ -10,8 +10,9 @@ import covary
 from covary import progress
 from covary.cli import activity, fitting, predicting
 from covary.cli.destinations import check_destination
+from covary.cli.pictures import check_picture, save_picture
 from covary.cli.source import Source
-from covary.errors import InputError, choices, listing
+from covary.errors import InputError, listing
 from covary.tables.names import find_columns
 
 if TYPE_CHECKING:
@@ -68,9 +69,7 @@ class Given:
     def check_plot(self, plot: str | None) -> None:
         for path in self.files:
             check_destination("--plot", plot, input=path)
-        if plot and Path(plot).suffix.lower() not in fitting._PICTURES:
-            endings = choices("", fitting._PICTURES)
-            raise InputError(f"--plot {plot} needs a picture's ending. {endings}")
+        check_picture("--plot", plot)
 
     def open(self, most_models: int, groups: str | None = None, labelled: bool = True) -> Opened:
         paths = [path for path in self.files if _is_model(path)]
@@ -111,7 +110,7 @@ class Given:
             raise InputError(
                 "The models have different inputs. Compare models of the same columns."
             )
-        rows = {"X": predicting._inputs(first, cells, missing)[0]}
+        rows = {"X": predicting.model_inputs(first, cells, missing)[0]}
         labels = [column.name for column in first.schema_.inputs if column.kind == "category"]
         rows["X"] = rows["X"].astype(dict.fromkeys(labels, "category"))
         if labelled:
@@ -160,7 +159,7 @@ def check(given: Given, plan: Plan, independent: bool, plot: str | None, as_json
         result = model.check(
             **arguments | ({"groups": False} if independent else {}), **opened.rows
         )
-        _draw(result, plot)
+        save_picture(result.plot, plot)
     _print(result, as_json)
     return result.passed
 
@@ -182,7 +181,7 @@ def compare(given: Given, plan: Plan, kernels: list[str], plot: str | None, as_j
         models |= {text: first._as_fitted().set_params(kernel=text) for text in kernels}
         arguments = plan.arguments(opened.cells, given.source.missing)
         result = covary.compare(models, **arguments, **opened.rows)
-        _draw(result, plot)
+        save_picture(result.plot, plot)
     _print(result, as_json)
 
 
@@ -198,13 +197,8 @@ def explain(
             model = _default(opened, seed).fit(**opened.rows)
         X = opened.rows.get("X") if opened.models else None
         result = model.explain(effects, X, random_state=seed)
-        _draw(result, plot)
+        save_picture(result.plot, plot)
     _print(result, as_json)
-
-
-def _draw(result: Any, path: str | None) -> None:
-    if path:
-        fitting._draw(result, path)
 
 
 def _print(result: "Result", as_json: bool) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from covary.cli.fitting import _listed
 from covary.cli.messages import say
+from covary.cli.source import listed_columns
 from covary.decide.goals import parse_limit
 from covary.errors import InputError, listing, warn
 from covary.tables.cells import to_text
@@ -44,7 +44,7 @@ class Runs:
 
 def read(cells: Cells, roles: Roles, missing: list[str], ranged: list[str]) -> Runs:
     """The columns in `ranged` were given a range, so they are settings whatever they look like."""
-    up, down = (_listed(names, cells) for names in (roles.maximized, roles.minimized))
+    up, down = (listed_columns(names, cells) for names in (roles.maximized, roles.minimized))
     direction = dict.fromkeys(up, "maximize") | dict.fromkeys(down, "minimize")
     if len(direction) != len(up + down) or len(direction) not in (1, 2):
         raise InputError(
@@ -57,13 +57,14 @@ def read(cells: Cells, roles: Roles, missing: list[str], ranged: list[str]) -> R
         for name, sign, bound in parse_limit(text)
     ]
     outcomes = list(dict.fromkeys([*direction, *(name for name, _, _ in bounds)]))
-    only, dropped = _listed(roles.only, cells), {*outcomes, *_listed(roles.ignored, cells)}
+    only = listed_columns(roles.only, cells)
+    dropped = {*outcomes, *listed_columns(roles.ignored, cells)}
     if "chance_of_improvement" in cells.names:  # earlier suggestions were pasted in whole
         dropped |= {name for name in cells.names if re.fullmatch(_PREDICTION, name)} - set(only)
     names = [name for name in dict.fromkeys(only or cells.names) if name not in dropped]
     if stray := [name for name in ranged if name not in names]:
         raise InputError(f"{stray[0]!r} is not a setting, so it takes no --range.")
-    categories = _listed(roles.categories, cells)
+    categories = listed_columns(roles.categories, cells)
     settings = cells.convert(columns=names, categories=categories, missing=missing)
     for name in names:
         if reason := _not_a_setting(

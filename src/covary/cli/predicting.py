@@ -1,7 +1,7 @@
 """`covary predict`."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from covary.cli.destinations import check_destination
 from covary.cli.fitting import read_facts
 from covary.cli.messages import say
 from covary.cli.source import Source
-from covary.cli.writing import write_csv, write_json
+from covary.cli.writing import row_blocks, write_csv, write_json
 from covary.errors import InputError, listing, warn
 from covary.files import atomic_write
 from covary.report.text import count
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from covary.tables.reading import Cells
 
 RESULTS = ("mean", "std", "lower", "upper")
-_ROWS_A_BLOCK = 50_000
-_CELLS_A_BLOCK = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ def run(model_path: str, source: Source, request: Request, out: str | None, as_j
     check_destination("--out", out, data=source.path, model=model_path)
     with activity.shown(f"Reading {source.path}"):
         model, cells = covary.load(model_path), source.read()
-        table, labels = _inputs(model, cells, source.missing)
+        table, labels = model_inputs(model, cells, source.missing)
         noise = {} if request.noise_column is None else {"noise": request.noise_column}
         facts = read_facts(cells, request.facts | noise, source.missing)
         results = _predict(model, table, facts, request)
@@ -60,14 +58,14 @@ def run(model_path: str, source: Source, request: Request, out: str | None, as_j
     # After the spinner, which would draw over these lines on a terminal.
     with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
         blocks = (
-            pd.concat([echo.iloc[rows], results.iloc[rows]], axis=1) for rows in _blocks(echo)
+            pd.concat([echo.iloc[rows], results.iloc[rows]], axis=1) for rows in row_blocks(echo)
         )
         (write_json if as_json else write_csv)(stream, blocks)
     if out:
         say(f"Wrote {count(len(echo), 'prediction')} to {out}")
 
 
-def _inputs(
+def model_inputs(
     model: "Regressor", cells: "Cells", missing: list[str]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The model's columns, each read as it was in the fit, and those of them that hold labels."""
@@ -120,7 +118,7 @@ def _predict(
     model.schema_ = grown
     _check_facts(model, facts, request)
     parts = []
-    for rows in _blocks(table):
+    for rows in row_blocks(table):
         progress.report(f"Predicting: {rows.start:,} of {len(table):,} rows done")
         if hasattr(model, "classes_"):
             columns = _classes(model, table.iloc[rows])
@@ -153,8 +151,3 @@ def _classes(model: Any, table: pd.DataFrame) -> dict[str, Any]:
     headers = unique_names([f"p_{name}" for name in names])
     label = names[probabilities.argmax(axis=1)]
     return {"label": label} | dict(zip(headers, probabilities.T, strict=True))
-
-
-def _blocks(table: pd.DataFrame) -> Iterator[slice]:
-    size = min(_ROWS_A_BLOCK, _CELLS_A_BLOCK // table.shape[1])
-    return (slice(start, start + size) for start in range(0, len(table), size))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from covary.tables.names import find_columns, match_names
+
 if TYPE_CHECKING:
     from covary.tables.reading import Cells
 
@@ -28,3 +30,10 @@ class Source:
             header=self.header,
             sheet=self.sheet,
         )
+
+
+def listed_columns(values: list[str], cells: "Cells") -> list[str]:
+    """Commas part names, unless the whole is a column's name."""
+    whole = match_names(values, cells.names)
+    parts = [[name] if name else v.split(",") for v, name in zip(values, whole, strict=True)]
+    return find_columns([n for part in parts for n in part if n], cells.names, cells.source)

@@ -3,8 +3,6 @@
 import sys
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,8 +11,8 @@ import pandas as pd
 from covary import progress
 from covary.cli import activity, past_runs, ranges
 from covary.cli.destinations import check_destination
-from covary.cli.fitting import _PICTURES, _draw
 from covary.cli.messages import say
+from covary.cli.pictures import check_picture, save_picture
 from covary.cli.predicting import Request as PredictRequest
 from covary.cli.source import Source
 from covary.cli.writing import write_csv, write_json
@@ -63,8 +61,7 @@ def run(source: Source, roles: past_runs.Roles, request: Request, outputs: Outpu
             (outputs.acquisition, optimizer.plot_acquisition),
         )
         for path, plot in pictures:
-            if path:
-                _draw(SimpleNamespace(plot=plot), path)  # type: ignore[arg-type]
+            save_picture(plot, path)
         batch = pd.DataFrame(optimizer.ask(request.count))
         study = optimizer._study
         outlook = tabulating.outlook(study, study.rows[-len(batch) :], request.level)
@@ -85,8 +82,7 @@ def _check(source: Source, request: Request, outputs: Outputs) -> None:
     kept["output"] = outputs.table
     for option, path in (("--plot", outputs.progress), ("--plot-acquisition", outputs.acquisition)):
         check_destination(option, path, **kept)
-        if path and Path(path).suffix.lower() not in _PICTURES:
-            raise InputError(f"{option} {path} must end in one of {', '.join(_PICTURES)}.")
+        check_picture(option, path)
         kept["other plot's"] = path
 
 

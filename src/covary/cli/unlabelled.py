@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,11 @@ import pandas as pd
 from covary import progress
 from covary.cli import activity
 from covary.cli.destinations import check_destination
-from covary.cli.fitting import _PICTURES, _draw, _listed
 from covary.cli.messages import say
-from covary.cli.predicting import _blocks
-from covary.cli.source import Source
-from covary.cli.writing import write_csv, write_json
-from covary.errors import InputError, choices, warn
+from covary.cli.pictures import check_picture, save_picture
+from covary.cli.source import Source, listed_columns
+from covary.cli.writing import row_blocks, write_csv, write_json
+from covary.errors import InputError, warn
 from covary.files import atomic_write
 from covary.report.text import count
 from covary.tables.names import unique_names
@@ -39,11 +37,11 @@ class Selection:
 
     def read(self, cells: Cells, missing: list[str]) -> pd.DataFrame:
         """The chosen columns. The others are never converted."""
-        dropped = _listed(self.ignored, cells)
-        wanted = dict.fromkeys(_listed(self.only, cells) or cells.names)
+        dropped = listed_columns(self.ignored, cells)
+        wanted = dict.fromkeys(listed_columns(self.only, cells) or cells.names)
         if not (names := [name for name in wanted if name not in dropped]):
             raise InputError(f"{cells.source}: --ignore leaves no column to work on.")
-        categories = _listed(self.categories, cells)
+        categories = listed_columns(self.categories, cells)
         return cells.convert(columns=names, categories=categories, missing=missing)
 
 
@@ -63,8 +61,7 @@ def run(source: Source, selection: Selection, outputs: Outputs, analyse: Analysi
     check_destination("--out", out, data=source.path)
     check_destination("--save", save, data=source.path, output=out)
     check_destination("--plot", plot, data=source.path, output=out, model=save)
-    if plot and Path(plot).suffix.lower() not in _PICTURES:
-        raise InputError(f"--plot {plot} needs a picture's ending. {choices('', _PICTURES)}")
+    check_picture("--plot", plot)
     with activity.shown(f"Reading {source.path}"):
         cells = source.read()
         table = selection.read(cells, source.missing)
@@ -72,12 +69,11 @@ def run(source: Source, selection: Selection, outputs: Outputs, analyse: Analysi
         model, added = analyse(table)
         if save:
             model.save(save)
-        if plot:
-            _draw(model, plot)
+        save_picture(model.plot, plot)
         summary = str(model.summary())
-        result = _joined(cells.echo(categories=_listed(selection.categories, cells)), added)
+        result = _joined(cells.echo(categories=listed_columns(selection.categories, cells)), added)
     with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
-        blocks = (result.iloc[rows] for rows in _blocks(result))
+        blocks = (result.iloc[rows] for rows in row_blocks(result))
         (write_json if outputs.as_json else write_csv)(stream, blocks)
         stream.flush()
     print(summary, file=sys.stderr, flush=True)

@@ -1,7 +1,7 @@
 """Blocks of rows as CSV or JSON, in UTF-8. Columns are text or floats."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -14,6 +14,8 @@ from covary.report.text import inert
 # A spreadsheet runs a cell that starts with one of = + - @, unless it is a number or only dashes.
 _FORMULA = r"^\s*[=+\-@]"
 _HARMLESS = r"^(?:-+|\+|[-+](?:inf|[$€£]?\d*\.?\d[\d.,]*(?:e[-+]?\d+)? ?%?))$"
+_ROWS_A_BLOCK = 50_000
+_CELLS_A_BLOCK = 2_000_000
 
 
 def write_csv(stream: BinaryIO, blocks: Iterable[pd.DataFrame]) -> None:
@@ -55,3 +57,8 @@ def _values(column: pd.Series) -> list[object]:
     if column.dtype.kind == "f":
         return column.astype(object).where(np.isfinite(column), None).tolist()
     return column.tolist()
+
+
+def row_blocks(table: pd.DataFrame) -> Iterator[slice]:
+    size = min(_ROWS_A_BLOCK, _CELLS_A_BLOCK // table.shape[1])
+    return (slice(start, start + size) for start in range(0, len(table), size))

@@ -9,7 +9,7 @@ from covary.decide.study import Study
 from covary.decide.tabulating import predict
 from covary.errors import InputError
 from covary.numerics import Array
-from covary.report.plots import _name_axes, _panels
+from covary.report.canvas import name_axes, new_panels
 from covary.report.text import label
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _MOST_SETTINGS = 6
 def plot_progress(study: Study) -> "Figure":
     if not study.succeeded.any():
         raise InputError("There is nothing to plot until a trial has succeeded.")
-    figure, (axes,) = _panels(1, (7, 4.5))
+    figure, (axes,) = new_panels(1, (7, 4.5))
     names, values, best = study.goals.names, study.outcomes, study.best
     number = np.arange(1, len(values) + 1)
     single = len(study.goals.signs) == 1
@@ -41,11 +41,11 @@ def plot_progress(study: Study) -> "Figure":
         if np.nanmin(y) > 0 and np.nanmax(y) > 100 * np.nanmin(y):
             axes.set_yscale("log")
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-        _name_axes(axes, "trial", label(names[0]))
+        name_axes(axes, "trial", label(names[0]))
     else:
         axes.step(x[best], y[best], "o-", where="post", color="C0", label="Pareto front")
         ways = [f"{label(name)} ({way})" for name, way in study.goals.direction.items()]
-        _name_axes(axes, *ways)
+        name_axes(axes, *ways)
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return figure
 
@@ -84,8 +84,8 @@ def plot_acquisition(study: Study) -> "Figure":
             axes.axvline(row[k], color="C3", lw=1, label="next suggestion")
         if space.log[k]:
             below.set_xscale("log")
-        _name_axes(above, "", "" if k else label(study.goals.names[0]))
-        _name_axes(below, label(space.names[k]), "" if k else "acquisition (relative)")
+        name_axes(above, "", "" if k else label(study.goals.names[0]))
+        name_axes(below, label(space.names[k]), "" if k else "acquisition (relative)")
     entries = panels[0, 0].get_legend_handles_labels()
     figure.legend(
         *entries, loc="outside upper center", ncols=min(2 * len(slices), 4), frameon=False

@@ -7,7 +7,8 @@ import pandas as pd
 
 from covary.diagnose.checking import Check
 from covary.diagnose.validation import LEVEL
-from covary.report.plots import _calibration, _dots, _name_axes, _panels, _some
+from covary.report.canvas import dot_style, name_axes, new_panels, some_rows
+from covary.report.plots import draw_calibration
 from covary.report.text import label
 
 if TYPE_CHECKING:
@@ -22,24 +23,24 @@ _MOST_CLASSES = 12
 def plot_check(check: Check) -> "Figure":
     rows, target = check.scored["model"], label(check.examples.target)
     if check.examples.classes:
-        figure, (left, right) = _panels(2, (10, 4.6))
+        figure, (left, right) = new_panels(2, (10, 4.6))
         _reliability(left, rows)
         _confusion(right, rows, target)
         return figure
-    figure, (scatter, residuals, calibration) = _panels(3, (13.5, 4.4))
-    shown, suspects = rows.iloc[_some(len(rows), _MOST_POINTS)], check.suspects
+    figure, (scatter, residuals, calibration) = new_panels(3, (13.5, 4.4))
+    shown, suspects = rows.iloc[some_rows(len(rows), _MOST_POINTS)], check.suspects
     ring = {"linestyle": "", "marker": "o", "color": "C3", "fillstyle": "none", "markersize": 8}
-    for part, style in ((shown, _dots(len(shown))), (suspects, ring | {"label": "suspect"})):
+    for part, style in ((shown, dot_style(len(shown))), (suspects, ring | {"label": "suspect"})):
         scatter.plot(part["observed"], part["mean"], **style)
         residuals.plot(part["mean"], part["error"] / np.maximum(part["std"], 1e-100), **style)
     scatter.axline((rows["observed"].iloc[0],) * 2, slope=1, color="0.3", lw=0.8)
     scatter.set_title("Held-out predictions")
-    _name_axes(scatter, f"observed {target}", f"predicted {target}")
+    name_axes(scatter, f"observed {target}", f"predicted {target}")
     residuals.axhspan(-1.96, 1.96, color="0.9", zorder=0, label=f"{LEVEL:.0%} of a normal")
     residuals.set_title("Residuals")
-    _name_axes(residuals, f"predicted {target}", "error, in predicted standard deviations")
+    name_axes(residuals, f"predicted {target}", "error, in predicted standard deviations")
     residuals.legend(handles=[*residuals.patches, *residuals.lines[1 : 1 + bool(len(suspects))]])
-    _calibration(calibration, shown["rank"].to_numpy())
+    draw_calibration(calibration, shown["rank"].to_numpy())
     return figure
 
 
@@ -52,7 +53,7 @@ def _reliability(axes: "Axes", rows: pd.DataFrame) -> None:
     axes.fill_between(100 * said, *band, color="0.85", label="calibrated, within chance")
     axes.plot(100 * said, 100 * right, marker="o", label="this model")
     axes.set_title("Calibration: below the band is overconfident")
-    _name_axes(axes, "probability of the likeliest class (%)", "rows that are of that class (%)")
+    name_axes(axes, "probability of the likeliest class (%)", "rows that are of that class (%)")
     axes.legend(loc="lower right", frameon=False)
 
 
@@ -67,12 +68,12 @@ def _confusion(axes: "Axes", rows: pd.DataFrame, target: str) -> None:
     axes.set_xticks(range(len(names)), names, parse_math=False, rotation=30, ha="right")
     axes.set_yticks(range(len(names)), names, parse_math=False)
     axes.set_title("Held-out rows")
-    _name_axes(axes, f"predicted {target}", f"observed {target}")
+    name_axes(axes, f"predicted {target}", f"observed {target}")
 
 
 def plot_comparison(table: pd.DataFrame, target: str) -> "Figure":
     """Each model's distance from the best, by held-out density and by evidence."""
-    figure, (density, evidence) = _panels(2, (10, 1.6 + 0.45 * len(table)))
+    figure, (density, evidence) = new_panels(2, (10, 1.6 + 0.45 * len(table)))
     places = np.arange(len(table))[::-1]
     density.errorbar(table["difference"], places, xerr=2 * table["difference_se"], fmt="o")
     evidence.plot(table["log_evidence"] - table["log_evidence"].max(), places, "o", color="C1")
@@ -83,5 +84,5 @@ def plot_comparison(table: pd.DataFrame, target: str) -> "Figure":
     for axes, name in ((density, "log density a row"), (evidence, "log evidence")):
         axes.axvline(0, color="0.6", lw=0.8, zorder=0)
         axes.set_ylim(-0.6, len(table) - 0.4)
-        _name_axes(axes, f"{name}, less the best", "")
+        name_axes(axes, f"{name}, less the best", "")
     return figure

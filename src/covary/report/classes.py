@@ -8,7 +8,8 @@ import numpy as np
 
 from covary.diagnose.classes import ClassValidation
 from covary.numerics import Array, Indices
-from covary.report.plots import _MOST_POINTS, _name_axes, _panels, _some, along, grid_over
+from covary.report.canvas import MOST_POINTS, name_axes, new_panels, some_rows
+from covary.report.plots import along, grid_over
 from covary.report.summary import Listing
 from covary.report.text import count, label
 from covary.report.verdict import Finding, change
@@ -85,8 +86,8 @@ def plot_probabilities(
     predict: Callable[[Array], Array],
 ) -> "Figure":
     """Each class's probability over one number or date, above a strip of that class's rows."""
-    figure, (axes,) = _panels(1, (8, 4.5))
-    grid, shown = grid_over(column), _some(len(x), _MOST_POINTS)
+    figure, (axes,) = new_panels(1, (8, 4.5))
+    grid, shown = grid_over(column), some_rows(len(x), MOST_POINTS)
     places, curves = along(axes, column, grid), []
     for k, probability in enumerate(predict(grid).T):
         curves += axes.plot(places, probability, color=f"C{k}")
@@ -94,7 +95,7 @@ def plot_probabilities(
         height = -0.04 - 0.12 * k / len(names)
         axes.plot(seen, np.full(len(seen), height), "|", color=f"C{k}", markersize=5, alpha=0.6)
     axes.set_yticks(np.linspace(0, 1, 6))
-    _name_axes(axes, label(column.name), f"probability of each {label(target)}")
+    name_axes(axes, label(column.name), f"probability of each {label(target)}")
     entries = curves[:_MOST_NAMED], [label(name, 20) for name in names[:_MOST_NAMED]]
     legend = figure.legend(*entries, loc="outside upper center", ncols=6, frameon=False)
     for text in legend.get_texts():
@@ -106,7 +107,9 @@ def plot_outcomes(
     target: str, names: list[str], y: Indices, predicted: Indices, probabilities: Array | None
 ) -> "Figure":
     """Which classes are taken for which and, given left-out probabilities, how well those hold."""
-    figure, panels = _panels(1, (5.5, 4.8)) if probabilities is None else _panels(2, (10, 4.8))
+    figure, panels = (
+        new_panels(1, (5.5, 4.8)) if probabilities is None else new_panels(2, (10, 4.8))
+    )
     counts, axes = np.zeros((len(names), len(names))), panels[0]
     np.add.at(counts, (y, predicted), 1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -118,7 +121,7 @@ def plot_outcomes(
         for (i, j), rows in np.ndenumerate(counts):
             colour = "white" if shares[i, j] > 0.6 else "0.15"
             axes.text(j, i, f"{rows:,.0f}", ha="center", va="center", color=colour)
-    _name_axes(axes, f"predicted {label(target)}", f"observed {label(target)}")
+    name_axes(axes, f"predicted {label(target)}", f"observed {label(target)}")
     if probabilities is None:
         axes.set_title("The training rows")
     else:
@@ -137,5 +140,5 @@ def _reliability(axes: "Axes", stated: Array, happened: Array) -> None:
     band = 100 * (said - chance), 100 * (said + chance)
     axes.fill_between(100 * said, *band, color="0.85", label="calibrated, within chance")
     axes.set(title="Calibration", xlim=(0, 100), ylim=(0, 100))
-    _name_axes(axes, "probability given to a class (%)", "rows that were of it (%)")
+    name_axes(axes, "probability given to a class (%)", "rows that were of it (%)")
     axes.legend(loc="upper left", frameon=False)

@@ -9,7 +9,7 @@ import numpy as np
 from covary.nonparametric.mixture.fitting import Posterior
 from covary.nonparametric.mixture.rows import Coding, Rows
 from covary.numerics import Array, Indices
-from covary.report.plots import _dots, _name_axes, _panels
+from covary.report.canvas import dot_style, name_axes, new_panels
 from covary.report.summary import Fact, Listing, Summary
 from covary.report.text import count, figure, label
 from covary.tables.schema import Input
@@ -92,7 +92,7 @@ def plot_counts(axes: "Axes", noun: str, probabilities: Array) -> None:
     axes.bar(possible, probabilities[possible], color="0.5")
     axes.set_xlim(possible[0] - 1.4, possible[-1] + 1.4)
     axes.locator_params(axis="x", integer=True)
-    _name_axes(axes, f"{noun} of any size", "posterior probability")
+    name_axes(axes, f"{noun} of any size", "posterior probability")
 
 
 def summarise(fit: Clustering) -> Summary:
@@ -126,7 +126,7 @@ def summarise(fit: Clustering) -> Summary:
 
 
 def plot(fit: Clustering) -> "Figure":
-    picture, (left, right) = _panels(2, (10.5, 4.6))
+    picture, (left, right) = new_panels(2, (10.5, 4.6))
     left.get_gridspec().set_width_ratios([2, 1])  # type: ignore[union-attr]
     numbers = [k for k in fit.telling() if k in fit.coding.numbers]
     labels = fit.posterior.clusters.predictive().likeliest(fit.coding.read(fit.shown))
@@ -138,7 +138,7 @@ def plot(fit: Clustering) -> "Figure":
         sizes = np.bincount(fit.labels)
         left.bar(range(len(sizes)), sizes, color=[_colour(c) for c in range(len(sizes))])
         left.locator_params(axis="x", integer=True)
-        _name_axes(left, "cluster", "rows")
+        name_axes(left, "cluster", "rows")
     left.set_title(count(len(fit.means), "cluster"))
     plot_counts(right, "clusters", fit.posterior.counts)
     return picture
@@ -162,11 +162,11 @@ def _scatter(axes: "Axes", fit: Clustering, pair: list[int], labels: Indices) ->
     for c, (mean, covariance) in enumerate(zip(fit.means[:, at], fit.covariances, strict=True)):
         ring = 2 * np.linalg.cholesky(covariance[np.ix_(at, at)]) @ [np.cos(angle), np.sin(angle)]
         own = points[:, whole & (labels == c)]
-        axes.plot(*map(_along, columns, own), color=_colour(c), **_dots(len(labels)))
+        axes.plot(*map(_along, columns, own), color=_colour(c), **dot_style(len(labels)))
         axes.plot(*map(_along, columns, mean[:, None] + ring), color=_colour(c), lw=1)
         x, y = (place[0] for place in map(_along, columns, mean[:, None]))
         axes.text(x, y, f"{c}", ha="center", va="center", weight="bold")
-    _name_axes(axes, *(label(column.name) for column in columns))
+    name_axes(axes, *(label(column.name) for column in columns))
 
 
 def _density(axes: "Axes", fit: Clustering, k: int, labels: Indices) -> None:
@@ -182,4 +182,4 @@ def _density(axes: "Axes", fit: Clustering, k: int, labels: Indices) -> None:
         axes.plot(_along(column, own), 0 * own, "|", color=_colour(c), ms=14, label=f"{c}")
     if 0 < len(fit.means) <= 10 and filled.any():
         axes.legend(title="cluster", frameon=False)
-    _name_axes(axes, label(column.name), "predictive density")
+    name_axes(axes, label(column.name), "predictive density")

@@ -9,8 +9,8 @@ from covary.errors import InputError
 from covary.nonparametric.buffet.features import Dishes
 from covary.nonparametric.buffet.fitting import Posterior
 from covary.numerics import Array
+from covary.report.canvas import name_axes, new_panels
 from covary.report.clusters import count_fact, plot_counts
-from covary.report.plots import _name_axes, _panels
 from covary.report.summary import Fact, Listing, Summary
 from covary.report.text import count, figure, label
 
@@ -64,7 +64,7 @@ def plot(posterior: Posterior, names: Sequence[str], shape: tuple[int, int] | No
     titles = [f"{k} ({share:.0%})" for k, share in enumerate(dishes.shares)]
     if shape is not None and titles:
         return _pictures(dishes.weights.reshape(-1, *shape)[:_MOST_FEATURES], titles)
-    picture, (left, right) = _panels(2, (11, 4.6))
+    picture, (left, right) = new_panels(2, (11, 4.6))
     left.get_gridspec().set_width_ratios([3, 1])  # type: ignore[union-attr]
     if titles:
         values = _against_noise(dishes)
@@ -77,13 +77,13 @@ def plot(posterior: Posterior, names: Sequence[str], shape: tuple[int, int] | No
             shown = [label(name, 20) for name in names]
             left.set_xticks(range(len(names)), shown, rotation=90, parse_math=False, usetex=False)
     left.set_title(count(len(titles), "feature"))
-    _name_axes(left, "column", "feature (rows that have it)")
+    name_axes(left, "column", "feature (rows that have it)")
     plot_counts(right, "features", posterior.counts)
     return picture
 
 
 def _pictures(images: Array, titles: Sequence[str]) -> "Figure":
-    picture, panels = _panels(len(images), (1.2 + min(2 * len(images), 20), 2.4))
+    picture, panels = new_panels(len(images), (1.2 + min(2 * len(images), 20), 2.4))
     top = np.abs(images).max()
     for axes, values, title in zip(panels, images, titles, strict=False):
         image = axes.imshow(values, "RdBu_r", vmin=-top, vmax=top)

@@ -9,8 +9,8 @@ from covary.errors import InputError
 from covary.latent.gplvm_fit import Embedding, coordinates
 from covary.latent.outputs import Outputs
 from covary.numerics import Array, Indices
+from covary.report.canvas import MOST_POINTS, dot_style, name_axes, new_panels, some_rows
 from covary.report.hyperparameters import kernel_fact
-from covary.report.plots import _MOST_POINTS, _dots, _name_axes, _panels, _some
 from covary.report.summary import Fact, Listing, Summary
 from covary.report.text import count, figure, label
 
@@ -70,9 +70,9 @@ def _columns(outputs: Outputs, errors: Array, totals: Array) -> Listing:
 def plot(fit: Embedding, color: Any) -> "Figure":
     if color is not None and np.shape(color) != (len(fit.mean),):
         raise InputError(f"color must hold one value for each of the {len(fit.mean):,} rows.")
-    picture, (left, right) = _panels(2, (9.5, 5.2))
+    picture, (left, right) = new_panels(2, (9.5, 5.2))
     left.get_gridspec().set_width_ratios([3, 1])  # type: ignore[union-attr]
-    names, shown = coordinates(len(fit.relevance)).names, _some(len(fit.mean), _MOST_POINTS)
+    names, shown = coordinates(len(fit.relevance)).names, some_rows(len(fit.mean), MOST_POINTS)
     pair = np.argsort(-fit.relevance, kind="stable")[:2]
     if len(pair) == 2:
         _shade(left, fit, pair)
@@ -80,10 +80,10 @@ def plot(fit: Embedding, color: Any) -> "Figure":
     else:
         x, y, vertical = fit.mean[shown, 0], shown, "row"
     _scatter(left, x, y, None if color is None else pd.Series(color).iloc[shown])
-    _name_axes(left, names[pair[0]], vertical)
+    name_axes(left, names[pair[0]], vertical)
     right.bar(names, fit.relevance, color="0.5")
     right.tick_params(axis="x", labelrotation=90 * (len(names) > 5))
-    _name_axes(right, "", "relevance")
+    name_axes(right, "", "relevance")
     return picture
 
 
@@ -100,7 +100,7 @@ def _shade(axes: "Axes", fit: Embedding, pair: Indices) -> None:
 
 
 def _scatter(axes: "Axes", x: Array, y: Array, color: pd.Series | None) -> None:
-    dots = _dots(len(x) // 4 + 1)
+    dots = dot_style(len(x) // 4 + 1)
     if color is None:
         axes.plot(x, y, **dots)
     elif color.dtype.kind in "iuf" and color.nunique() > _MOST_LABELS:

@@ -9,7 +9,7 @@ import pandas as pd
 from covary.diagnose.influence import Curve
 from covary.diagnose.validation import LEVEL
 from covary.numerics import Array
-from covary.report.plots import _name_axes, _panels
+from covary.report.canvas import name_axes, new_panels
 from covary.report.text import label
 from covary.tables.schema import Input
 
@@ -23,14 +23,14 @@ _MOST_TICKS = 300
 
 
 def plot_importance(table: pd.DataFrame, unit: str) -> "Figure":
-    figure, (axes,) = _panels(1, (7, 1.3 + 0.28 * len(table)))
+    figure, (axes,) = new_panels(1, (7, 1.3 + 0.28 * len(table)))
     places, size = np.arange(len(table))[::-1], table["importance"]
     reach = [size - table["lower"], table["upper"] - size]
     colours = np.where(table["clear"], "C0", "0.75").tolist()
     axes.barh(places, size, xerr=reach, color=colours, error_kw={"lw": 1, "ecolor": "0.2"})
     axes.set_yticks(places, [label(name) for name in table.index], parse_math=False)
     axes.set(title=f"Importance, with {LEVEL:.0%} intervals", ylim=(-0.6, len(table) - 0.4))
-    _name_axes(axes, f"standard deviation that it gives to {unit}", "")
+    name_axes(axes, f"standard deviation that it gives to {unit}", "")
     return figure
 
 
@@ -47,7 +47,7 @@ def plot_effects(curves: Sequence[Curve], quantities: Sequence[str]) -> "Figure"
     for k, (axes, curve) in enumerate(zip(grid.flat, curves, strict=False)):
         _effect(axes, curve)
         side = quantities[0] if len(quantities) == 1 and k % across == 0 else ""
-        _name_axes(axes, label(curve.column.name), side)
+        name_axes(axes, label(curve.column.name), side)
     for axes in grid.flat[len(curves) :]:
         axes.remove()
     if len(quantities) > 1:

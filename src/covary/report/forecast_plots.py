@@ -6,7 +6,7 @@ import pandas as pd
 
 from covary.diagnose.validation import LEVEL
 from covary.distributions import Distribution
-from covary.report.plots import _name_axes, _panels
+from covary.report.canvas import name_axes, new_panels
 from covary.report.text import label
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def plot_forecast(past: pd.Series, times: pd.Index, predicted: Distribution) -> "Figure":
-    figure, (axes,) = _panels(1, (9, 4.5))
+    figure, (axes,) = new_panels(1, (9, 4.5))
     axes.plot(past.index, past, color="0.2", lw=0.9, marker="." * (len(past) < 200), label="data")
     axes.plot(times, predicted.mean, color="C0", marker="." * (len(times) < 30), label="forecast")
     for level, alpha in ((0.5, 0.35), (LEVEL, 0.15)):
@@ -24,7 +24,7 @@ def plot_forecast(past: pd.Series, times: pd.Index, predicted: Distribution) -> 
             times, *predicted.interval(level), color="C0", alpha=alpha, lw=0, label=band
         )
     _time_axis(axes, times)
-    _name_axes(axes, label(str(times.name)), label(str(past.name)))
+    name_axes(axes, label(str(times.name)), label(str(past.name)))
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return figure
 
@@ -40,7 +40,7 @@ def plot_components(panels: dict[str, pd.DataFrame], title: str, end: object) ->
         axes.fill_between(part.index, part["lower"], part["upper"], color="C0", alpha=0.2, lw=0)
         axes.axvline(end, color="0.5", lw=0.8, ls=":")
         _time_axis(axes, part.index)
-        _name_axes(axes, "", label(name, 22))
+        name_axes(axes, "", label(name, 22))
     figure.suptitle(title, parse_math=False, usetex=False)
     return figure
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from covary.diagnose.backtest import FEWEST_ROWS, Backtest
 from covary.diagnose.validation import LEVEL
-from covary.report.plots import _calibration as draw_calibration
-from covary.report.plots import _panels
+from covary.report.canvas import new_panels
+from covary.report.plots import draw_calibration
 from covary.report.result import Result
 from covary.report.summary import Fact, Listing, Summary
 from covary.report.text import count, figure
@@ -57,7 +57,7 @@ class ForecastCheck(Result):
     scores = property(to_frame)
 
     def plot(self) -> "Figure":
-        figure, (axes,) = _panels(1, (5, 4.8))
+        figure, (axes,) = new_panels(1, (5, 4.8))
         draw_calibration(axes, np.concatenate(self.backtest.model.rank))
         return figure
 

@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 
 from covary.diagnose.influence import Response
 from covary.numerics import Array
+from covary.report.canvas import dot_style, name_axes, new_panels, some_rows
 from covary.report.explanation_plots import positions
-from covary.report.plots import _dots, _name_axes, _panels, _some
 from covary.report.text import label
 
 if TYPE_CHECKING:
@@ -62,12 +62,12 @@ def plot_map(
     points[list(pair)] = np.reshape(np.meshgrid(*sides), (2, -1))
     seen = response.points[list(pair)]
     seen = seen[:, ~np.isnan(seen).any(axis=0)]
-    seen = seen[:, _some(seen.shape[1], _MOST_POINTS)]
+    seen = seen[:, some_rows(seen.shape[1], _MOST_POINTS)]
     # Far from the rows the values can be wild, and would leave no colours for the rest.
     spans = np.ptp(sides, axis=1)
     distances = KDTree(seen.T / spans).query(points[list(pair)].T / spans)[0]
     near = distances <= max(_NEAR, np.quantile(distances, 0.25))
-    figure, panels = _panels(2, (11, 4.8))
+    figure, panels = new_panels(2, (11, 4.8))
     titles = quantity, "its standard deviation, without noise"
     for axes, values, title, colours in zip(
         panels, moments(points), titles, ("viridis", "magma"), strict=True
@@ -77,11 +77,11 @@ def plot_map(
         image = axes.pcolormesh(*grid, values.reshape(_SIDE, -1), cmap=colours, shading="gouraud")
         image.set_clim(values[near].min(), values[near].max())
         dots = [positions(*each, row) for each, row in zip(both, seen, strict=True)]
-        axes.plot(*dots, color="white", **_dots(6 * seen.shape[1]))
+        axes.plot(*dots, color="white", **dot_style(6 * seen.shape[1]))
         axes.set_title(title, parse_math=False)
         if columns[0].kind == "number":
             axes.locator_params(axis="x", nbins=5)  # map coordinates are long
-        _name_axes(axes, *(label(column.name) for column in columns))
+        name_axes(axes, *(label(column.name) for column in columns))
         figure.colorbar(image, ax=axes, extend="neither" if near.all() else "both")
     if len(response.varying) > 2:
         figure.suptitle("With the other columns at their medians or commonest levels")
@@ -94,14 +94,14 @@ def plot_evidence(
     """`surface` has a row for each value of the second hyperparameter. The fit is at the centre."""
     from matplotlib.colors import BoundaryNorm
 
-    figure, (axes,) = _panels(1, (7, 5))
+    figure, (axes,) = new_panels(1, (7, 5))
     fall = np.minimum(surface.max() - surface, 2 * _FALLS[-1])
     norm = BoundaryNorm(_FALLS, 256, extend="max")
     bands = axes.contourf(*sides, fall, _FALLS, cmap="viridis_r", norm=norm, extend="max")
     axes.plot(*(side[len(side) // 2] for side in sides), "+", color="C3", ms=12, label="the fit")
     axes.set(xscale="log" if logged[0] else "linear", yscale="log" if logged[1] else "linear")
     axes.set_title("Log evidence, with the other hyperparameters held")
-    _name_axes(axes, *(label(name, 60) for name in names))
+    name_axes(axes, *(label(name, 60) for name in names))
     axes.legend(loc="upper left")
     figure.colorbar(bands, label=f"nats below the greatest, {surface.max():,.1f}")
     return figure
