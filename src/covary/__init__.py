@@ -7,12 +7,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from covary import decide as decide
+    from covary import distributions as distributions
     from covary import kernels as kernels
+    from covary import likelihoods as likelihoods
+    from covary import means as means
+    from covary import nonparametric as nonparametric
     from covary import priors as priors
     from covary import solvers as solvers
+    from covary import tables as tables
+    from covary import warps as warps
+    from covary.decide import Integer as Integer
+    from covary.decide import Optimizer as Optimizer
+    from covary.decide import Real as Real
+    from covary.decide import maximize as maximize
+    from covary.decide import minimize as minimize
+    from covary.decide import most_informative as most_informative
     from covary.errors import CovaryWarning as CovaryWarning
     from covary.errors import InputError as InputError
     from covary.inference.nuts import NUTS as NUTS
+    from covary.models.buffet import IndianBuffet as IndianBuffet
+    from covary.models.classifier import GPClassifier as GPClassifier
+    from covary.models.deep import DeepGPRegressor as DeepGPRegressor
+    from covary.models.dirichlet_mixture import DirichletProcessMixture as DirichletProcessMixture
+    from covary.models.explaining import compare as compare
+    from covary.models.forecaster import Forecaster as Forecaster
+    from covary.models.gplvm import GPLVM as GPLVM
     from covary.models.linear import BayesianLinearRegression as BayesianLinearRegression
     from covary.models.loading import load as load
     from covary.models.regressor import GPRegressor as GPRegressor
@@ -25,34 +45,34 @@ __version__ = "0.1.0"
 _HOMES = {
     "BayesianLinearRegression": "models.linear",
     "CovaryWarning": "errors",
-    "Fixed": "parameters",
-    "GPRegressor": "models.regressor",
-    "InputError": "errors",
-    "NUTS": "inference.nuts",
-    "Param": "parameters",
-    "GPClassifier": "models.classifier",
-    "Forecaster": "models.forecaster",
-    "compare": "models.explaining",
-    "GPLVM": "models.gplvm",
     "DeepGPRegressor": "models.deep",
     "DirichletProcessMixture": "models.dirichlet_mixture",
+    "Fixed": "parameters",
+    "Forecaster": "models.forecaster",
+    "GPClassifier": "models.classifier",
+    "GPLVM": "models.gplvm",
+    "GPRegressor": "models.regressor",
     "IndianBuffet": "models.buffet",
-    "Real": "decide",
+    "InputError": "errors",
     "Integer": "decide",
+    "NUTS": "inference.nuts",
     "Optimizer": "decide",
-    "minimize": "decide",
-    "maximize": "decide",
-    "most_informative": "decide",
+    "Param": "parameters",
+    "Real": "decide",
+    "compare": "models.explaining",
     "load": "models.loading",
+    "maximize": "decide",
+    "minimize": "decide",
+    "most_informative": "decide",
     "read_table": "tables.reading",
 }
 _SUBMODULES = (
     "decide",
-    "nonparametric",
-    "likelihoods",
     "distributions",
     "kernels",
+    "likelihoods",
     "means",
+    "nonparametric",
     "priors",
     "solvers",
     "tables",

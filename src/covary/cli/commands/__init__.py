@@ -1,12 +1,11 @@
 """Each module declares the options of some subcommands, and imports their work when it runs."""
 
-import pkgutil
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from covary import __version__
+from covary.cli.commands import cluster, embed, fit, forecast, judge, suggest
 
 # Plain help: Rich's takes longer to import than all the rest, and reads brackets as markup.
 app = typer.Typer(
@@ -33,6 +32,6 @@ def covary(
     """Gaussian processes: from a raw table to predictions with calibrated error bars."""
 
 
-for module in pkgutil.iter_modules(__path__):
-    for command in import_module(f"{__name__}.{module.name}").COMMANDS:
+for module in (fit, judge, forecast, suggest, cluster, embed):
+    for command in module.COMMANDS:
         app.command()(command)
