@@ -60,6 +60,7 @@ class GPRegressor(Regressor, GPModel):
 
     Examples
     --------
+    >>> import numpy as np
     >>> x = np.linspace(0, 6, 30)
     >>> model = GPRegressor().fit(x, 1e4 * np.sin(x))
     >>> model.predict([0.5]).round(-1)
