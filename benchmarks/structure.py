@@ -8,9 +8,10 @@ from datasets import read
 from harness import print_table, processor
 
 from covary import GPRegressor
-from covary.kernels import Constant, Linear, Periodic, Product, Sum
+from covary.kernels import CentredPeriodic, Constant, Linear, Periodic, Product, Sum
 
 EXPERT = -108.5  # Rasmussen & Williams, §5.4.3
+KINDS = {Linear: "line", Periodic: "cycle", CentredPeriodic: "cycle"}
 
 
 def terms(kernel):
@@ -18,7 +19,7 @@ def terms(kernel):
     kinds, periods = [], []
     for term in kernel.kernels if isinstance(kernel, Sum) else [kernel]:
         factors = term.kernels if isinstance(term, Product) else [term]
-        names = [{Linear: "line", Periodic: "cycle"}.get(type(k), "smooth") for k in factors]
+        names = [KINDS.get(type(k), "smooth") for k in factors]
         kinds += [] if isinstance(term, Constant) else ["*".join(sorted(names))]
         periods += [k.period for k in factors if isinstance(k, Periodic)]
     return sorted(kinds), sorted(periods)

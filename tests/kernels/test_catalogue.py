@@ -14,6 +14,7 @@ from covary.kernels import (
     RBF,
     Additive,
     Brownian,
+    CentredPeriodic,
     ChangePoint,
     Constant,
     Coregion,
@@ -42,6 +43,7 @@ ON_TWO_COLUMNS = [
     Linear(origin=[1, 2]),
     Polynomial(3, origin="centre"),
     Cosine(),
+    CentredPeriodic(1.7, columns=[1]),
     SpectralMixture(2),
     Brownian(origin=2, columns=[1]),
     NeuralNetwork(origin=1),
@@ -81,6 +83,13 @@ def test_every_kernel_is_checked():
     checked = {type(kernel) for kernel in ON_TWO_COLUMNS + PLAIN}
     own = {kind for kind in CATALOGUE.values() if kind.__module__.startswith("covary.")}
     assert {kind.__name__ for kind in own - checked} == {"Coregion", "Search"}
+
+
+def test_a_centred_cycle_is_the_periodic_kernel_less_its_mean():
+    lags = np.arange(0, 3, 0.01)
+    whole = covary.kernels.Periodic(3.0, lengthscale=0.8)([0.0], lags)
+    expected = 2 * (whole - whole.mean()) / (1 - whole.mean())
+    assert_allclose(CentredPeriodic(3.0, lengthscale=0.8, variance=2)([0.0], lags), expected)
 
 
 def test_formulas():

@@ -7,7 +7,7 @@ from oracles import assert_same
 import covary
 from covary import GPRegressor, InputError
 from covary.inference.objective import Objective
-from covary.kernels import Constant, Linear, Periodic, Search
+from covary.kernels import CentredPeriodic, Constant, Linear, Periodic, Search
 
 
 def parts(model, kind):
@@ -59,6 +59,24 @@ def test_each_column_gets_its_own_term():
     y = 0.5 * X.line + np.sin(4 * X.wave) + rng.normal(0, 0.2, 150)
     found = {(type(k), k.columns) for k in GPRegressor("search").fit(X, y).kernel_.kernels}
     assert found == {(Linear, ("line",)), (Periodic, ("wave",))}
+
+
+def test_a_growing_cycle_does_not_swallow_the_trend_beside_it():
+    t = np.arange(100.0)
+    y = t / 30 * (1 + np.sin(2 * np.pi * t / 9)) + np.random.default_rng(0).normal(0, 0.2, 100)
+    model = GPRegressor("search", hyperparameters="map").fit(t, y)
+    cycle, line, _ = model.describe()
+    assert "size changes in a straight line" in cycle and "drifts" not in cycle
+    assert line.startswith("A straight line: y rises by 0.03")
+    assert parts(model, CentredPeriodic)[0].period == pytest.approx(9, rel=0.01)
+
+
+def test_two_columns_that_matter_only_together_are_found():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-2, 2, (150, 4)), columns=list("abcd"))
+    y = X.a * np.sin(5 * X.b) + rng.normal(0, 0.2, 150)
+    kernel = GPRegressor("search", hyperparameters="map").fit(X, y).kernel_
+    assert {c for k, _ in kernel.walk() for c in k.columns or ()} == {"a", "b"}
 
 
 def test_a_long_series_gets_a_calendar_period_and_the_state_space_solver():

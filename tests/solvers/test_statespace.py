@@ -41,6 +41,7 @@ class TestStateSpace(Conformance):
         SMOOTH.format(0.7),
         OSCILLATOR.format(1.9, 4),
         LARGE,
+        "Matern(0.5, lengthscale=3.0) * CentredPeriodic(1.7, lengthscale=1.4)",
     )
 
     def solver(self):

@@ -2,6 +2,7 @@
 
 from covary.kernels.additive import Additive
 from covary.kernels.base import Constant, Kernel, Product, Sum
+from covary.kernels.centred import CentredPeriodic
 from covary.kernels.checking import check_kernel
 from covary.kernels.coregion import Coregion
 from covary.kernels.linear import Linear, Polynomial
@@ -28,6 +29,7 @@ __all__ = [
     "Additive",
     "Brownian",
     "Categorical",
+    "CentredPeriodic",
     "ChangePoint",
     "Constant",
     "Coregion",

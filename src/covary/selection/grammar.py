@@ -5,12 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from covary.kernels import RBF, Constant, Kernel, Linear, Matern, Periodic, Product, Sum
+from covary.kernels import (
+    RBF,
+    CentredPeriodic,
+    Constant,
+    Kernel,
+    Linear,
+    Matern,
+    Periodic,
+    Product,
+    Sum,
+)
+from covary.kernels.centred import periodic_mean
 from covary.kernels.columns import Columns
 from covary.numerics import Array
 from covary.parameters import Fixed
 
 _MOST_LEARNED_CYCLES = 100  # with more, the spectrum places a period better than a climb does
+_SINE = 30.0  # a cycle with this length scale is as good as a sine wave
 _CALENDAR = (1 / 24, 1.0, 7.0, 365.25 / 12, 365.25)  # days
 
 
@@ -75,19 +87,27 @@ class Grammar:
             rbf = smooth.nu == np.inf
             factors.append((RBF, settings) if rbf else (Matern, settings | {"nu": smooth.nu}))
         if cycle := term.cycle:
-            settings = {"period": self._period(cycle), "lengthscale": cycle.lengthscale}
-            factors.append((Periodic, settings | self._on([cycle.column])))
+            settings = {"period": self._period(cycle), "lengthscale": min(cycle.lengthscale, _SINE)}
+            # In a product, Periodic's constant would stand in for a trend that is no part of it.
+            factors.append(
+                (CentredPeriodic if factors else Periodic, settings | self._on([cycle.column]))
+            )
         if not factors:
             return Constant(term.size)
-        variances = [term.size / self._mean_square(term.line), Fixed(1), Fixed(1)]
+        variances = [term.size / self._unit_size(term), Fixed(1), Fixed(1)]
         kernels = [k(variance=v, **rest) for (k, rest), v in zip(factors, variances, strict=False)]
         return Product.of(*kernels) if len(kernels) > 1 else kernels[0]
 
     def _on(self, columns: list[int]) -> dict[str, Any]:
         return {"columns": [self.table.names[k] for k in columns]} if len(self.X) > 1 else {}
 
-    def _mean_square(self, line: Line | None) -> float:
-        return float(np.mean((self.X[line.column] - line.origin) ** 2)) if line else 1.0
+    def _unit_size(self, term: Term) -> float:
+        """The term's size when its variance is 1."""
+        if line := term.line:
+            return float(np.mean((self.X[line.column] - line.origin) ** 2))
+        if term.cycle and not term.smooth:
+            return 1 - periodic_mean(term.cycle.lengthscale)[0]
+        return 1.0
 
     def cycles(self, cycle: Cycle) -> float:
         return float(np.ptp(self.X[cycle.column]) / cycle.period)
@@ -114,7 +134,17 @@ class Grammar:
             elif isinstance(k, Matern | RBF):
                 scales = zip(k.inputs.tolist(), np.ravel(k.lengthscale).tolist(), strict=True)
                 smooth = Smooth(dict(scales), getattr(k, "nu", np.inf))
-        return Term(factors[0].variance * self._mean_square(line), line, smooth, cycle)
+        term = Term(1.0, line, smooth, cycle)
+        return replace(term, size=factors[0].variance * self._unit_size(term))
+
+    def allows(self, terms: Terms) -> bool:
+        """A line may make a drifting shape grow or shrink, but not pass through zero. The drift
+        can do that itself, and the line would only mark where it happened to."""
+        return not any(
+            self.X[line.column].min() < line.origin < self.X[line.column].max()
+            for term in terms
+            if (line := term.line) and term.smooth and line.column in term.smooth.lengthscales
+        )
 
     def shape(self, terms: Terms) -> tuple[str, ...]:
         """The same for kernels that differ only in what a climb can change."""
@@ -130,10 +160,12 @@ class Grammar:
         return tuple(sorted(map(of, terms)))
 
     def penalty(self, terms: Terms) -> float:
-        """Schwarz's ½ log n for each parameter. A period pays for being picked from about n."""
-        count = 0
+        """Schwarz's ½ log n for each parameter. A period pays for being picked from about n in each
+        column, and a third factor for how much of its work the other two could do."""
+        count, cycles = 0, sum(bool(term.cycle) for term in terms)
         for term in terms:
             count += bool(term.factors) + 3 * bool(term.cycle)
             count += len(term.smooth.lengthscales) if term.smooth else 0
             count += bool(term.line) and len(term.factors) > 1  # its origin
-        return 0.5 * count * np.log(max(self.X.shape[1], 8))
+            count += 2 * (len(term.factors) == 3)
+        return 0.5 * count * np.log(max(self.X.shape[1], 8)) + cycles * np.log(len(self.X))

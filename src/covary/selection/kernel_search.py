@@ -104,13 +104,18 @@ class _Search:
     def _step(self, mode: Mode) -> Mode | None:
         if len(self.climbed) >= self.budget or not np.isfinite(mode.value):
             return None
+        near = self._neighbourhood(mode)
+        better = self._best(mode, list(near.moves()), _BATCHES)
+        return better or self._best(mode, list(near.pairs()), 1)
+
+    def _best(self, mode: Mode, moves: list[Move], batches: int) -> Mode | None:
+        """Of the first batch of these moves in which any gains."""
         evidence, noise = mode.objective.evidence, mode.process.likelihood.noise
-        moves = list(self._neighbourhood(mode).moves())
         found = evidence.each(lambda move: self._candidate(move, noise), moves)
         ranked = sorted(filter(None, found), key=lambda each: (not each.shape[0], -each.score))
         distinct: dict[tuple[object, ...], _Candidate] = {}
         waiting = [each for each in ranked if distinct.setdefault(each.shape, each) is each]
-        for _ in range(_BATCHES):
+        for _ in range(batches):
             size = min(_BATCH, self.budget - len(self.climbed))
             batch, waiting = waiting[:size], waiting[size:]
             self.climbed |= {each.shape for each in batch}
@@ -123,8 +128,11 @@ class _Search:
 
     def _candidate(self, move: Move, noise: float) -> _Candidate | None:
         """The move at its best start, unless it has been tried or the solver would refuse it."""
-        processes = [self._process(terms, noise * factor) for terms, factor in move.starts]
-        terms = self._tidy(move.starts[0][0])
+        starts = [start for start in move.starts if self.grammar.allows(start[0])]
+        if not starts:
+            return None
+        processes = [self._process(terms, noise * factor) for terms, factor in starts]
+        terms = self._tidy(starts[0][0])
         shape = (move.afresh, *self.grammar.shape(terms))
         if shape in self.climbed or (self.markov and not StateSpace.supports(processes[0].kernel)):
             return None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from covary.selection.grammar import Cycle, Line, Smooth, Term, Terms
 
 _MOST_COLUMNS = 8  # that get terms of their own in one round
 _IDLE = (3.0, 10.0, 30.0)  # a length scale of this many times its column's range may be dropped
+# Where a line that scales a term may cross zero, in ranges from its column's lowest value.
+_ORIGINS = (-2, -0.5, -0.15, -0.01, 0.25, 0.5, 0.75, 1.01, 1.15, 1.5, 3)
 _SHIFTS = (0.02, 0.05, 0.1, 0.2, 0.4)  # of a line's origin, as shares of its column's range
 
 Start = tuple[Terms, float]  # and the factor by which the noise changes
@@ -45,6 +48,12 @@ class Neighbourhood:
             if term.factors or before or after:
                 rest = (*before, *after) or (Term(self.total),)
                 yield Move([(rest, 1.0), (rest, 1 + term.size / self.noise)])
+
+    def pairs(self) -> Iterator[Move]:
+        """A term for two columns, which may matter together though neither does alone."""
+        columns = sorted(self.columns[:_MOST_COLUMNS])
+        for pair in combinations(columns, 2) if len(columns) > 2 else ():
+            yield self._added([Term(1, smooth=Smooth(s)) for s in self._scales([*pair], 4)[1:]])
 
     def _scales(self, columns: list[int], count: int = 5) -> list[dict[int, float]]:
         """From about the range of the data down to the distance between rows."""
@@ -101,8 +110,10 @@ class Neighbourhood:
             if k not in scales:
                 yield [(term.scaled(scales | {k: s * self.spans[k]}),) for s in (5, 1, 0.2, 0.03)]
             if not term.line and self.numeric[k]:
-                places = (-2, -0.5, 0, 0.5, 1, 1.5, 3)
-                yield [(replace(term, line=self._line(k, place)),) for place in places]
+                lined = [replace(term, line=self._line(k, place)) for place in _ORIGINS]
+                yield [(each,) for each in lined]
+                if term.cycle and list(scales) == [k]:  # the drift may be no more than growth
+                    yield [(replace(each, smooth=None),) for each in lined]
         if cycle := term.cycle:
             for factor in (0.5, 2, 3):
                 other = Cycle(cycle.column, cycle.period * factor, cycle.lengthscale / factor)

@@ -91,3 +91,14 @@ class Harmonics(Features):
             "period": -(by_time @ elapsed) / self.period,
             "lengthscale": slopes @ np.einsum("ij,ij->i", adjoint, table),
         }
+
+
+class CentredHarmonics(Harmonics):
+    """The same without the constant, and scaled back up to a variance of 1."""
+
+    def __init__(self, kernel: Any, tolerance: float) -> None:
+        mean, slope = kernel.removed
+        super().__init__(kernel, tolerance * (1 - mean))
+        self.amplitudes = np.r_[0.0, self.amplitudes[1:] / np.sqrt(1 - mean)]
+        self.slopes += 0.5 * slope / (1 - mean)
+        self.error /= 1 - mean

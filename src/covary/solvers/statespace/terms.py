@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from covary.kernels import (
+    CentredPeriodic,
     Constant,
     DampedOscillator,
     Kernel,
@@ -18,11 +19,21 @@ from covary.kernels import (
 )
 from covary.numerics import Array
 from covary.solvers.base import NotCovariance
-from covary.solvers.statespace.features import MOST_HARMONICS, Features, Harmonics, Line
+from covary.solvers.statespace.features import (
+    MOST_HARMONICS,
+    CentredHarmonics,
+    Features,
+    Harmonics,
+    Line,
+)
 from covary.solvers.statespace.processes import MaternProcess, OscillatorProcess, Process
 
 _PROCESSES: dict[type, type[Process]] = {Matern: MaternProcess, DampedOscillator: OscillatorProcess}
-FEATURES: dict[type, type[Features]] = {Periodic: Harmonics, Linear: Line}
+FEATURES: dict[type, type[Features]] = {
+    Periodic: Harmonics,
+    CentredPeriodic: CentredHarmonics,
+    Linear: Line,
+}
 _MOST_STATES = 1024
 
 Factor = tuple[Any, int]  # a kernel with no parts, and where its values start among the whole's
