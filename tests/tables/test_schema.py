@@ -92,7 +92,10 @@ def test_an_unseen_category_is_flagged_each_time_and_less_certain(model):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"dose": 40}, "'dose' has 40, far outside"), ({"day": "2031-05-06"}, "2031-05-06, far")],
+    [
+        ({"dose": 40.123456}, "'dose' has 40.12, far outside"),
+        ({"day": "2031-05-06"}, "2031-05-06, far"),
+    ],
 )
 def test_far_inputs_are_flagged(model, change, message):
     model.predict(FRAME[:1].assign(dose=4.5))

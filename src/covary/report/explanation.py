@@ -173,14 +173,9 @@ class Effect(Result):
                 )
         return said
 
-    def _show(self, stop: int) -> str:
-        """Numbers are rounded to a hundredth of the range, and dates to the day in a long one."""
-        column, values = self.curve.column, self.curve.values
-        if column.kind == "category" or not (span := np.ptp(values)):
-            return label(column.show(values[stop]))
-        if column.kind == "date":
-            return column.show(values[stop])[: 10 if span > 30 else None]
-        return column.show(np.round(values[stop], 2 - int(np.floor(np.log10(span)))) + 0.0)
+    def _show(self, stop: int | np.integer) -> str:
+        values = self.curve.values
+        return label(self.curve.column.show_roughly(values[stop], np.ptp(values)))
 
 
 def _squeezed(values: Array) -> Array:

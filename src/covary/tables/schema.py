@@ -100,6 +100,14 @@ class Input:
             return str(self.dates(np.array([value]))[0].round("s")).removesuffix(" 00:00:00")
         return f"{value:.10g}"
 
+    def show_roughly(self, value: float, span: float) -> str:
+        """A number to about a hundredth of `span`, and a date to the day if that is long."""
+        if self.kind == "category" or not 0 < span < np.inf:
+            return self.show(value)
+        if self.kind == "date":
+            return self.show(value)[: 10 if span > 30 else None]
+        return self.show(np.round(value, 2 - int(np.floor(np.log10(span)))) + 0.0)
+
     def dates(self, days: Array) -> pd.DatetimeIndex:
         ticks = np.rint(days * _MICROSECONDS_A_DAY).astype(np.int64) + self.origin
         return pd.DatetimeIndex(ticks.view("datetime64[us]"))
@@ -206,16 +214,17 @@ class Schema:
         for old, new, values in zip(self.inputs, grown.inputs, points, strict=False):
             if new is old:
                 continue
+            span = old.high - old.low
             if old.kind == "category":
                 rows = np.flatnonzero(values >= len(old.levels))
                 reason = "which the fit never saw. It is treated as a new category"
             else:
-                margin = FAR * (old.high - old.low)
+                margin = FAR * span
                 rows = np.flatnonzero((values < old.low - margin) | (values > old.high + margin))
-                seen = f"{old.show(old.low)} to {old.show(old.high)}"
+                seen = " to ".join(old.show_roughly(end, span) for end in (old.low, old.high))
                 reason = f"far outside the {seen} of the fit. Predictions there are extrapolations"
             if len(rows):
-                example = new.show(values[rows[0]])
+                example = new.show_roughly(values[rows[0]], span)
                 where = row_names(table, rows)
                 warn(f"Column {old.name!r} has {example}, {reason} ({where}).")
 
