@@ -101,6 +101,15 @@ def test_a_long_series_with_two_calendar_seasons():
     np.testing.assert_allclose(model.predict(naive), model.predict(hours[4900:4903]))
 
 
+def test_a_week_that_only_changes_the_shape_of_its_days_is_found():
+    hours = pd.date_range("2024-01-01", periods=504, freq="h")
+    y = wave(hours.hour, 24) * np.where(hours.day_of_week < 5, 1.0, 0.5) + 0.1 * noise(504)
+    model = Forecaster(trend="steady").fit(hours, y)
+    assert model.seasons_ == [24, 168]
+    spreads = model.forecast(168)["mean"].to_numpy().reshape(7, 24).std(axis=1)
+    np.testing.assert_allclose(spreads * 2**0.5, [1, 1, 1, 1, 1, 0.5, 0.5], atol=0.15)
+
+
 def test_an_outlier_does_not_drag_the_forecast():
     y = 10 + noise(100)
     y[97] += 40

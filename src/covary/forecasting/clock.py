@@ -113,7 +113,7 @@ class Clock:
 
     def following(self, count: int, latest: float) -> Array:
         """The times of the next steps. `latest` is that of the last row."""
-        steps = np.arange(1, count + 1)
+        steps: np.ndarray = np.arange(1, count + 1)
         if self.slots:
             weeks, slot = np.divmod(steps, len(self.slots))
             steps = weeks * round(7 / self.step) + np.array(self.slots)[slot]

@@ -64,7 +64,8 @@ class Season:
             ]
             if self.doubt:  # in units of the doubt, so that a step of 1 is a modest one
                 knobs.append(Knob(f"{self.name} shift", 1.0, 1.0, {"Seasonal.period": self.doubt}))
-            return Term(self.name, Seasonal(harmonics, self.period) * Matern(nu=0.5), knobs)
+            shape = Seasonal(harmonics=harmonics, period=self.period)
+            return Term(self.name, shape * Matern(nu=0.5), knobs)
 
         terms = [term(self.name, self.harmonics, size, 100.0)]
         if self.passing:
@@ -85,8 +86,9 @@ class Design:
     def _trend_terms(self) -> list[Term]:
         forever, slope = _FOREVER * self.span, 12 * self.spread / self.span**2
         walk = Matern(nu=0.5, lengthscale=forever, variance=forever / 2)
+        root = forever**0.5
         # An overdamped oscillator whose slower rate is 1/forever: its slope is a Matérn ½.
-        sloping = DampedOscillator(2 * np.pi * forever**0.5, forever**-0.5, variance=forever)
+        sloping = DampedOscillator(period=2 * np.pi * root, quality=1 / root, variance=forever)
         variance, period, quality = (
             f"DampedOscillator.{name}" for name in ("variance", "period", "quality")
         )

@@ -11,13 +11,12 @@ from covary.distributions.warped import Warped
 from covary.forecasting.blend import Blend, Factored, Scaled, Tails
 from covary.forecasting.design import Design
 from covary.forecasting.history import History, Scale
-from covary.forecasting.learning import Fit, parallel_if
+from covary.forecasting.learning import Filter, Fit, parallel_if
 from covary.forecasting.search import Brief, search
 from covary.inference import averaging
 from covary.inference.ensemble import Member
 from covary.inference.process import Query
 from covary.numerics import Array
-from covary.solvers import StateSpace
 from covary.solvers.statespace.posterior import StateSpacePosterior
 
 _MEMBERS = 24  # about how many there are in all, when knobs are averaged over
@@ -96,7 +95,7 @@ class Fitted:
     def periods(self) -> list[float]:
         """Of the seasons, in steps."""
         seasons, knobs = self.rivals[0].design.seasons, self.rivals[0].knobs
-        return [s.period * knobs.get(f"{s.name} shift", 1.0) ** s.doubt for s in seasons]
+        return [float(s.period * knobs.get(f"{s.name} shift", 1.0) ** s.doubt) for s in seasons]
 
     @property
     def component_names(self) -> list[str]:
@@ -112,7 +111,7 @@ class Fitted:
             process = rival.design.space.process(theta)
             data = process.observations(self.history.rows(rival.scale, rival.design.grain))
             if self.longer is None or len(self.history.regressors):
-                posterior = StateSpace().condition(process.kernel, data)
+                posterior = Filter().condition(process.kernel, data)
             else:
                 full: Any = self.longer.voices[k].member.posterior
                 known = [c for c in full.filtered.checkpoints if c.row < len(data)]

@@ -26,6 +26,12 @@ _LONG = 600  # rows
 _BLOCK = 501
 
 
+class Filter(StateSpace):
+    """A search visits a dozen designs, and loops of their own would never repay their compiling."""
+
+    unroll = False
+
+
 class Surprises(NamedTuple):
     """The errors of forecasts one row ahead, for each column of Y, and their variance."""
 
@@ -77,7 +83,7 @@ class _Objective(Objective):
             series = Series(
                 base.series.times, target, evidence.rows.noise(process.likelihood.noise)
             )
-            errors, variance = Surprises.filter(Model(process.kernel, 0.0), series)
+            errors, variance = Surprises.filter(Model(process.kernel, 0.0, Filter.unroll), series)
             return np.array([errors[0], np.log(variance)])
 
         steps = dict(zip(evidence.space.knobs, _STEP * np.eye(len(theta)), strict=True))
@@ -117,7 +123,7 @@ class Fit:
         start: dict[str, float],
         inherited: dict[str, Array] | None = None,
     ) -> "Fit":
-        evidence = Evidence(design.space, history.rows(scale, design.grain), StateSpace())
+        evidence = Evidence(design.space, history.rows(scale, design.grain), Filter())
         objective = _Objective(evidence, _Priors(design.space), inherited or {})
         return cls(history, scale, design, objective.climb(design.space.start(start), _TOLERANCE))
 

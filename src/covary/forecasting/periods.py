@@ -1,5 +1,6 @@
 """Which periods are worth a trial fit, and with which harmonics."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,22 +46,35 @@ def gains(fit: Fit, period: float, orders: tuple[int, ...]) -> Array:
 
 def promise(fit: Fit, period: float) -> float:
     """What the first harmonics would gain, net of their cost."""
-    orders = harmonics(period, fit.design.seasons, _FIRST_HARMONICS)
+    first = Season("", period, harmonics(period, fit.design.seasons, _FIRST_HARMONICS))
+    orders = first.harmonics and with_sidebands(fit, first).harmonics
     return float((gains(fit, period, orders) - _COST).sum()) if orders else -np.inf
+
+
+def with_sidebands(fit: Fit, new: Season) -> Season:
+    """A week changes the shape of its days, and that shows in high harmonics beside the day's,
+    at times in none of the first. So it is tried with those. Other periods are not, since picked
+    harmonics would lend any of them some support."""
+    days = [round(new.period / season.period, 6) for season in fit.design.seasons]
+    is_week = new.period > _MOST_HARMONICS and not {5, 6, 7}.isdisjoint(days)
+    return replace(new, harmonics=finer(fit, new)) if is_week else new
 
 
 def finer(fit: Fit, known: Season) -> tuple[int, ...]:
     """The season's harmonics, and as many more as pay their way."""
     more = harmonics(known.period, fit.design.seasons, _MOST_HARMONICS)
-    more = tuple(j for j in more if j > max(known.harmonics))
-    if not more:
+    if known.period <= _MOST_HARMONICS:  # few enough to take in a run, as a sharp peak needs
+        if not (more := tuple(j for j in more if j > max(known.harmonics))):
+            return known.harmonics
+        net = np.cumsum(gains(fit, known.period, more) - _COST)
+        return known.harmonics + (more[: net.argmax() + 1] if net.max() > _COST else ())
+    more = tuple(j for j in more if j not in known.harmonics)
+    room = _FIRST_HARMONICS + _MOST_PICKED - len(known.harmonics)
+    if not more or room <= 0:
         return known.harmonics
     each = gains(fit, known.period, more)
-    if known.period <= _MOST_HARMONICS:  # few enough to take in a run, as a sharp peak needs
-        net = np.cumsum(each - _COST)
-        return known.harmonics + (more[: net.argmax() + 1] if net.max() > _COST else ())
-    best = [k for k in np.argsort(-each)[:_MOST_PICKED] if each[k] > 2.5 * _COST]
-    return known.harmonics + tuple(more[k] for k in sorted(best))
+    best = [more[k] for k in np.argsort(-each)[:room] if each[k] > 2.5 * _COST]
+    return tuple(sorted([*known.harmonics, *best]))
 
 
 def candidates(fit: Fit, regular: bool) -> list[tuple[float, float]]:

@@ -9,9 +9,8 @@ from covary import progress
 from covary.forecasting import periods
 from covary.forecasting.design import TRENDS, Design, Season
 from covary.forecasting.history import History, Scale
-from covary.forecasting.learning import Fit
+from covary.forecasting.learning import Filter, Fit
 from covary.numerics import Array
-from covary.solvers import StateSpace
 
 _MOST_SEASONS = 4
 _CLEAR = 2.0  # nats that a further term must gain
@@ -95,7 +94,7 @@ def _regrained(fit: Fit) -> Fit:
 def _adding(fit: Fit, season: Season, others: tuple[Season, ...]) -> Fit:
     """Started afresh, since the short-term parts have been standing in for the season."""
     progress.report(f"Trying a season: {season.name}")
-    design = replace(fit.design, seasons=(*others, season))
+    design = replace(fit.design, seasons=(*others, periods.with_sidebands(fit, season)))
     kept = {k: v for k, v in fit.knobs.items() if k.startswith(tuple(s.name for s in others))}
     return Fit.climb(fit.history, fit.scale, design, kept)
 
@@ -211,9 +210,7 @@ def _excess(history: History, fit: Fit) -> Array:
     if len(history) < 20:
         return none
     data = process.observations(history.rows(fit.scale, fit.design.grain))
-    mean, variance = (
-        StateSpace().condition(process.kernel, data).leave_one_out(np.arange(len(data)))
-    )
+    mean, variance = Filter().condition(process.kernel, data).leave_one_out(np.arange(len(data)))
     squares = (data.Y[:, 0] - mean) ** 2
     size = squares / variance
     usual = max(np.median(size) / 0.455, 0.25)  # that is the median of a squared normal

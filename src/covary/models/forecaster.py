@@ -12,7 +12,7 @@ from covary.diagnose.validation import LEVEL
 from covary.distributions import Distribution
 from covary.errors import InputError, listing, warn
 from covary.forecasting.clock import Clock
-from covary.forecasting.components import components
+from covary.forecasting.components import component
 from covary.forecasting.fitted import Fitted
 from covary.forecasting.history import History
 from covary.models import describing_forecast as describing
@@ -172,15 +172,21 @@ class Forecaster(Estimator):
         """
         check_is_fitted(self)
         given = (self._times, self._fitted.history.regressors)
-        return self._components(*(given if t is None else self._read(t, regressors)), level)
+        times, rows = given if t is None else self._read(t, regressors)
+        names = [*self._fitted.component_names, *self._regressor_parts]
+        return pd.concat({n: self._component(n, times, rows, level) for n in names}, axis=1)
 
-    def _components(self, times: Array, rows: Array, level: float) -> pd.DataFrame:
+    @property
+    def _regressor_parts(self) -> dict[str, list[int]]:
+        """The features of each regressor, under a name that no other component has."""
         own, groups = self._fitted.component_names, timeline.groups(self.schema_)
-        names = unique_names([*own, *groups])[len(own) :]
-        groups, index = dict(zip(names, groups.values(), strict=True)), self._clock.labels(times)
+        return dict(zip(unique_names([*own, *groups])[len(own) :], groups.values(), strict=True))
+
+    def _component(self, name: str, times: Array, rows: Array, level: float) -> pd.DataFrame:
+        steps, features = self._clock.positions(times), self._regressor_parts.get(name, [])
         with own_threads:
-            parts = components(self._fitted, self._clock.positions(times), rows, groups)
-        return pd.concat({name: tabulate(p, index, level) for name, p in parts.items()}, axis=1)
+            part = component(self._fitted, name, steps, rows, features)
+        return tabulate(part, self._clock.labels(times), level)
 
     @property
     def _horizon(self) -> int:
@@ -257,16 +263,12 @@ class Forecaster(Estimator):
         (ahead, future), history = self._ahead(steps, regressors), self._fitted.history
         times, rows = np.r_[self._times, ahead], np.hstack([history.regressors, future])
         periods = dict(zip(self._fitted.component_names[1:], self.seasons_, strict=False))
-        reach = {name: max(int(3 * p), _LEAST_DRAWN) + len(ahead) for name, p in periods.items()}
-        least, every = _LEAST_DRAWN + len(ahead), np.arange(len(times))
-        drawn = np.union1d(
-            every[:: 1 + len(times) // 1500], every[-max([least, *reach.values()]) :]
-        )
-        parts = self._components(times[drawn], rows[:, drawn], LEVEL)
-        panels = {
-            name: parts[name].tail(reach.get(name, least)) for name in parts.columns.unique(0)
-        }
-        panels["trend"] = parts["trend"]
+        every, panels = np.arange(len(times)), {}
+        for name in [*self._fitted.component_names, *self._regressor_parts]:
+            drawn = every[-max(int(3 * periods.get(name, 0)), _LEAST_DRAWN) - len(ahead) :]
+            if name == "trend":
+                drawn = np.union1d(every[:: 1 + len(times) // 1500], drawn)
+            panels[name] = self._component(name, times[drawn], rows[:, drawn], LEVEL)
         kind = "sum" if self.mode_ == "additive" else "product"
         title = f"{label(self.target_name_)} as a {kind} of parts, with {LEVEL:.0%} bands"
         return plot_components(panels, title, self._clock.labels(self._times[-1:])[0])

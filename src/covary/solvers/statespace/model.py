@@ -19,8 +19,8 @@ _MOST_UNROLLED = 8
 class Model:
     gated = False  # whether every weight in h has a row of its own in the table
 
-    def __init__(self, kernel: Kernel, tolerance: float) -> None:
-        self.kernel, self.tolerance = kernel, tolerance
+    def __init__(self, kernel: Kernel, tolerance: float, unroll: bool = True) -> None:
+        self.kernel, self.tolerance, self.unroll = kernel, tolerance, unroll
         self.terms, self.column = expand(kernel, tolerance)
         A: Links = []
         Q: Links = []
@@ -41,7 +41,7 @@ class Model:
         self.links = [np.array(part, dtype=np.int64) for part in (A, Q, h)]
         offsets = [j - i for i, j, _ in A]
         diagonals = range(min(offsets), max(offsets) + 1)
-        if state <= _MOST_UNROLLED:
+        if unroll and state <= _MOST_UNROLLED:
             self.size = state
             self.structure = Structure(diagonals, state, (tuple(A), tuple(Q), tuple(h)))
         else:
@@ -90,7 +90,7 @@ class PartialModel(Model):
     gated = True
 
     def __init__(self, whole: Model, chosen: list[int], seen: Array) -> None:
-        super().__init__(whole.kernel, whole.tolerance)
+        super().__init__(whole.kernel, whole.tolerance, whole.unroll)
         self.chosen, self.seen = chosen, seen
 
     def table(self, times: Array, steps: Array) -> Array:

@@ -1,7 +1,7 @@
 """The state-space solver."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import ClassVar, Self
 
 from covary.errors import InputError
 from covary.kernels import Kernel
@@ -25,6 +25,7 @@ class StateSpace(Solver):
     """
 
     name = "statespace"
+    unroll: ClassVar[bool] = True  # compile a loop for each small state, which takes seconds
     tolerance: float = TOLERANCE
     order: Order = field(default=Order(), init=False, repr=False, compare=False)
 
@@ -56,7 +57,7 @@ class StateSpace(Solver):
         return planned
 
     def condition(self, kernel: Kernel, data: Observations) -> StateSpacePosterior:
-        return StateSpacePosterior(Model(kernel, self.tolerance), data, self.order)
+        return StateSpacePosterior(Model(kernel, self.tolerance, self.unroll), data, self.order)
 
     def evidence(self, kernel: Kernel, data: Observations, inputs: bool) -> tuple[float, Gradient]:
         posterior = self.condition(kernel, data)
