@@ -67,3 +67,22 @@ def test_a_zone_carries_the_steps_over_a_change_of_the_clocks(forecast):
 def test_mistakes(forecast, options, message):
     status, out, err = forecast(options)
     assert status and not out and message in err
+
+
+def command(capsys, text):
+    with pytest.raises(SystemExit) as stop:
+        main(text.split())
+    return stop.value.code, *capsys.readouterr()
+
+
+def test_a_saved_forecaster_predicts_and_is_checked(forecast, capsys):
+    forecast("--steps 1 --regressors price --season none --trend steady --mode additive --save m")
+    Path("new.csv").write_text("price,day\n5,2024-04-01\n6,2030-01-01\n")
+    status, out, err = command(capsys, "predict m new.csv")
+    assert (status, err) == (0, "")
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(out))["mean"], [30, 26], atol=0.5)
+    checked = json.loads(command(capsys, "check m --folds 2 --json")[1])
+    assert checked == covary.load("m").check(2).to_dict()
+    for text in ("check m data.csv", "check m --time day", "explain m"):
+        status, _, err = command(capsys, text)
+        assert status == 1 and "Forecaster" in err

@@ -84,3 +84,22 @@ def test_a_table_of_classes_or_counts_gets_its_kind_of_model(run):
 def test_a_slip_is_one_message(run, command, message):
     status, out, err = run(command)
     assert (status, out) == (1, "") and message in err
+
+
+def test_several_targets_are_fitted_predicted_and_checked(run):
+    table = pd.read_csv("data.csv")
+    table["z"] = (5 - 10 * table.y + np.random.default_rng(1).normal(size=48)).where(table.x < 4)
+    table.to_csv("two.csv", index=False)
+    assert run("fit two.csv --target y,z --columns x --hyperparameters map --out m")[0] == 0
+    rows = pd.DataFrame(json.loads(run("predict m data.csv --json")[1]))
+    assert list(rows)[3:8] == ["y_mean", "y_std", "y_lower", "y_upper", "z_mean"]
+    np.testing.assert_allclose(rows[["y_mean", "z_mean"]], covary.load("m").predict(table[["x"]]))
+    assert list(json.loads(run("check m two.csv --folds 2 --json")[1])["outputs"]) == ["y", "z"]
+    assert "is for one target" in run("fit two.csv --target y,z --noise-column site")[2]
+
+
+def test_a_model_without_a_target_is_refused(run):
+    covary.GPLVM(1).fit(pd.read_csv("data.csv").head(10)).save("m")
+    for command in ("predict m data.csv", "check m"):
+        status, _, err = run(command)
+        assert status == 1 and "GPLVM, which has no target" in err

@@ -118,7 +118,7 @@ def test_logs_known_noise_empty_inputs_and_plots(model):
         (lambda m, X, Y: m.update(X, Y.rename(columns={"scarce": "rare"})), "column for each"),
         (lambda m, X, Y: m.predict_dist(X)["plenti"], "'plenty'"),
         (lambda m, X, Y: m.weights(X), "one output"),
-        (lambda m, X, Y: m.check(), "one output"),
+        (lambda m, X, Y: m.plot_draws(), "one target"),
     ],
 )
 def test_refusals(model, call, message):

@@ -12,7 +12,7 @@ from covary.cli.destinations import check_destination
 from covary.cli.messages import say
 from covary.cli.pictures import check_picture, save_picture
 from covary.cli.source import Source, listed_columns
-from covary.errors import InputError
+from covary.errors import InputError, listing
 from covary.tables.names import find_columns
 
 if TYPE_CHECKING:
@@ -31,25 +31,30 @@ class Roles:
     facts: dict[str, str] = field(default_factory=dict)  # the column of "exposure", and so on
 
     def split(self, cells: "Cells", missing: list[str]) -> tuple[Any, Any, Any]:
-        """The inputs, the target and the known noise. Other columns are never converted."""
-        facts = [self.target] if self.noise is None else [self.target, self.noise]
-        facts = find_columns(facts, cells.names, cells.source)
-        if len(set(facts)) < len(facts):
-            raise InputError("--noise-column cannot be the target.")
-        others = find_columns(list(self.facts.values()), cells.names, cells.source)
-        if facts[0] in others:
-            raise InputError(f"--{list(self.facts)[others.index(facts[0])]} cannot be the target.")
-        dropped = {*facts, *others, *listed_columns(self.ignored, cells)}
+        """The inputs, the targets and the known noise. Other columns are never converted."""
+        targets = list(dict.fromkeys(listed_columns([self.target], cells)))
+        targets = targets or find_columns([self.target], cells.names, cells.source)
+        named = self.facts | ({} if self.noise is None else {"noise-column": self.noise})
+        others = find_columns(list(named.values()), cells.names, cells.source)
+        for option, name in zip(named, others, strict=True):
+            if name in targets:
+                raise InputError(f"--{option} cannot be the target.")
+            if len(targets) > 1:
+                raise InputError(f"--{option} is for one target. Fit each column alone.")
+        noise = [] if self.noise is None else others[-1:]
+        dropped = {*targets, *others, *listed_columns(self.ignored, cells)}
         wanted = dict.fromkeys(listed_columns(self.only, cells) or cells.names)
         if not (inputs := [name for name in wanted if name not in dropped]):
-            raise InputError(f"{cells.source}: No column is left to predict {facts[0]!r} from.")
+            raise InputError(
+                f"{cells.source}: No column is left to predict {listing(targets)} from."
+            )
         categories = listed_columns(self.categories, cells)
         table = cells.convert(
-            columns=inputs + facts, categories=categories, numbers=facts[1:], missing=missing
+            columns=inputs + targets + noise, categories=categories, numbers=noise, missing=missing
         )
         # As mere text, labels like "1" and "2" would be read as numbers again.
         X = table[inputs].astype({name: "category" for name in inputs if name in categories})
-        return X, table[facts[0]], table[facts[1]] if facts[1:] else None
+        return X, table[targets].squeeze(axis=1), table[noise[0]] if noise else None
 
 
 def read_facts(cells: "Cells", columns: dict[str, str], missing: list[str]) -> dict[str, Any]:
@@ -70,6 +75,8 @@ def estimator(settings: dict[str, Any], y: Any, with_facts: bool = False) -> Any
     settings = dict(settings)
     likelihood = settings.pop("likelihood", None)
     numeric = with_facts or settings.get("noise") is not None or settings.get("warp") == "log"
+    if y.ndim > 1:
+        return covary.GPRegressor(**settings, likelihood=likelihood or "gaussian")
     if likelihood is None:
         reason = "is not numbers" if y.dtype.kind != "f" else "has two values"
         classes = y.dtype.kind == "O" or (y.dtype.kind == "f" and y.nunique() == 2 and not numeric)

@@ -11,7 +11,7 @@ from covary import progress
 from covary.cli import activity, fitting, predicting
 from covary.cli.destinations import check_destination
 from covary.cli.pictures import check_picture, save_picture
-from covary.cli.source import Source
+from covary.cli.source import Source, listed_columns
 from covary.errors import InputError, listing
 from covary.tables.names import find_columns
 
@@ -71,6 +71,12 @@ class Given:
             check_destination("--plot", plot, input=path)
         check_picture("--plot", plot)
 
+    def forecaster(self) -> Any:
+        """The saved Forecaster, if that is all that was given."""
+        columns = [self.target, *self.facts.values(), self.only, self.ignored, self.categories]
+        alone = len(self.files) == 1 and not any(columns) and _is_model(self.files[0])
+        return model if alone and hasattr(model := covary.load(self.files[0]), "forecast") else None
+
     def open(self, most_models: int, groups: str | None = None, labelled: bool = True) -> Opened:
         paths = [path for path in self.files if _is_model(path)]
         tables = [path for path in self.files if path not in paths]
@@ -115,7 +121,8 @@ class Given:
         rows["X"] = rows["X"].astype(dict.fromkeys(labels, "category"))
         if labelled:
             own = getattr(getattr(first, "_fitted", None), "names", first.target_name_)  # outputs
-            targets = find_columns(self.target or own, cells.names, cells.source)
+            targets = listed_columns([self.target], cells) if self.target else []
+            targets = targets or find_columns(own, cells.names, cells.source)
             rows["y"] = cells.convert(columns=targets, missing=missing)[targets].squeeze(axis=1)
         return rows
 
@@ -133,8 +140,13 @@ def _is_model(path: str) -> bool:
 
 
 def _load(path: str) -> Any:
-    if not hasattr(model := covary.load(path), "importance"):
-        raise InputError(f"{path} holds a {type(model).__name__}, which this command cannot judge.")
+    if hasattr(model := covary.load(path), "forecast"):
+        raise InputError(
+            f"{path} holds a Forecaster. Judge it with covary check {path}, with no table, and see "
+            "its parts with covary forecast --components."
+        )
+    if not hasattr(model, "importance"):
+        raise InputError(f"{path} holds a {type(model).__name__}, which has no target to judge by.")
     return model
 
 
@@ -153,12 +165,19 @@ def check(given: Given, plan: Plan, independent: bool, plot: str | None, as_json
         raise InputError("Pass --groups or --independent, not both.")
     given.check_plot(plot)
     with activity.shown("Reading"):
-        opened = given.open(1, plan.groups)
-        model = next(iter(opened.models.values()), None) or _default(opened, plan.seed)
-        arguments = plan.arguments(opened.cells, given.source.missing)
-        result = model.check(
-            **arguments | ({"groups": False} if independent else {}), **opened.rows
-        )
+        if forecaster := given.forecaster():
+            if plan.groups or plan.time or independent:
+                raise InputError(
+                    "A Forecaster is checked along its own times. Drop --groups, --time and "
+                    "--independent."
+                )
+            result = forecaster.check(plan.folds)
+        else:
+            opened = given.open(1, plan.groups)
+            model = next(iter(opened.models.values()), None) or _default(opened, plan.seed)
+            arguments = plan.arguments(opened.cells, given.source.missing)
+            arguments |= {"groups": False} if independent else {}
+            result = model.check(**arguments, **opened.rows)
         save_picture(result.plot, plot)
     _print(result, as_json)
     return result.passed
@@ -174,6 +193,7 @@ def compare(given: Given, plan: Plan, kernels: list[str], plot: str | None, as_j
             raise InputError("Give two models or more, or a --kernel to try against this one.")
         if not opened.models:
             plain = first.likelihood == "gaussian" and opened.rows.keys() == {"X", "y"}
+            plain = plain and opened.rows["y"].ndim == 1
             line = first._as_fitted().set_params(kernel="Linear()")
             models["linear"] = covary.BayesianLinearRegression() if plain else line
         if kernels and "kernel" not in first.get_params():

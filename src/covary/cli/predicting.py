@@ -17,6 +17,7 @@ from covary.cli.fitting import read_facts
 from covary.cli.messages import say
 from covary.cli.source import Source
 from covary.cli.writing import row_blocks, write_csv, write_json
+from covary.distributions.outputs import Outputs
 from covary.errors import InputError, listing, warn
 from covary.files import atomic_write
 from covary.report.text import count
@@ -48,7 +49,7 @@ def run(model_path: str, source: Source, request: Request, out: str | None, as_j
     out = None if out == "-" else out
     check_destination("--out", out, data=source.path, model=model_path)
     with activity.shown(f"Reading {source.path}"):
-        model, cells = covary.load(model_path), source.read()
+        model, cells = _load(model_path), source.read()
         table, labels = model_inputs(model, cells, source.missing)
         noise = {} if request.noise_column is None else {"noise": request.noise_column}
         facts = read_facts(cells, request.facts | noise, source.missing)
@@ -63,6 +64,15 @@ def run(model_path: str, source: Source, request: Request, out: str | None, as_j
         (write_json if as_json else write_csv)(stream, blocks)
     if out:
         say(f"Wrote {count(len(echo), 'prediction')} to {out}")
+
+
+def _load(path: str) -> Any:
+    if not hasattr(model := covary.load(path), "target_name_"):
+        raise InputError(
+            f"{path} holds a {type(model).__name__}, which has no target to predict. To apply it "
+            "to new rows, open it with covary.load in Python."
+        )
+    return model
 
 
 def model_inputs(
@@ -111,11 +121,11 @@ def _echoed_names(names: list[str], results: Sequence[str] = RESULTS) -> list[st
 def _predict(
     model: Any, table: pd.DataFrame, facts: dict[str, Any], request: Request
 ) -> pd.DataFrame:
-    # Flag surprises once for the whole file, then keep each block from doing so again.
-    schema = model.schema_
-    points, grown = schema.read(table)
-    schema.flag_surprises(points, grown, table)
-    model.schema_ = grown
+    if not hasattr(model, "forecast"):  # which is there to go beyond its rows
+        # Flag surprises once for the whole file, then keep each block from doing so again.
+        points, grown = model.schema_.read(table)
+        model.schema_.flag_surprises(points, grown, table)
+        model.schema_ = grown
     _check_facts(model, facts, request)
     parts = []
     for rows in row_blocks(table):
@@ -125,8 +135,7 @@ def _predict(
         else:
             known = {name: values.iloc[rows] for name, values in facts.items()}
             predicted = model.predict_dist(table.iloc[rows], latent=request.latent, **known)
-            values = predicted.mean, predicted.std, *predicted.interval(request.level)
-            columns = dict(zip(RESULTS, values, strict=True))
+            columns = _numbers(predicted, request.level)
         parts.append(pd.DataFrame(columns, table.index[rows]))
     return pd.concat(parts)
 
@@ -140,6 +149,19 @@ def _check_facts(model: Any, facts: dict[str, Any], request: Request) -> None:
     left_out = fact in ("exposure", "trials") and not (facts or request.latent)
     if left_out and (model._fitted.rows.given != 1).any():
         warn(f"The fit had --{fact}. Without it, each prediction is for {fact} = 1.")
+
+
+def _numbers(predicted: Any, level: float) -> dict[str, Any]:
+    """With several outputs, each one's results have its name in front."""
+    values = predicted.mean, predicted.std, *predicted.interval(level)
+    columns = dict(zip(RESULTS, values, strict=True))
+    if not isinstance(predicted, Outputs):
+        return columns
+    return {
+        f"{output}_{name}": column[:, k]
+        for k, output in enumerate(predicted.names)
+        for name, column in columns.items()
+    }
 
 
 def _classes(model: Any, table: pd.DataFrame) -> dict[str, Any]:

@@ -238,10 +238,6 @@ class GPRegressor(Regressor, GPModel):
         posterior = self._ensemble.mode.posterior
         return self._fitted.share_out(posterior.duals()[:, 0])
 
-    check, explain = by_outputs(Regressor.check), by_outputs(Regressor.explain)
-    importance, effect = by_outputs(Regressor.importance), by_outputs(Regressor.effect)
-    plot_draws = by_outputs(Regressor.plot_draws)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
