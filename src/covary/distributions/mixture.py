@@ -59,5 +59,5 @@ class Mixture(Distribution):
             draws[owner == k] = self.components[k]._sample(int((owner == k).sum()), rng)
         return draws
 
-    def _linear(self, A: Array) -> "Mixture":
+    def _linear(self, A: Array) -> Distribution:
         return Mixture([c._linear(A) for c in self.components])

@@ -41,6 +41,7 @@ def restore(state: Document, column: Input, width: int) -> tuple[Fitted, Clock, 
         rivals.append(Rival(**stored | {"scale": scale, "design": design}))
     # Compiled loops trust these shapes.
     n = len(times)
+    expected: list[tuple[Array, tuple[int, ...]]]
     expected = [(times, (n,)), (history.y, (n,)), (history.excess, (n,))]
     expected += [(history.regressors, (width, n))]
     expected += [(t, (len(r.design.space),)) for r in rivals for t in (r.mode, r.draws[0])]

@@ -116,8 +116,8 @@ def plot_outcomes(
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     if len(names) <= _MOST_NAMED:
         style, ticks = {"parse_math": False, "usetex": False}, [label(name, 16) for name in names]
-        axes.set_xticks(range(len(names)), ticks, rotation=30, ha="right", **style)  # type: ignore[arg-type]
-        axes.set_yticks(range(len(names)), ticks, **style)  # type: ignore[arg-type]
+        axes.set_xticks(range(len(names)), ticks, rotation=30, ha="right", **style)
+        axes.set_yticks(range(len(names)), ticks, **style)
         for (i, j), rows in np.ndenumerate(counts):
             colour = "white" if shares[i, j] > 0.6 else "0.15"
             axes.text(j, i, f"{rows:,.0f}", ha="center", va="center", color=colour)

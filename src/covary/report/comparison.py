@@ -53,7 +53,8 @@ class Comparison(Result):
 
     def summary(self) -> Summary:
         table, examples = self.to_frame(), self.contest.examples
-        scores, rows = table.to_dict("index"), []
+        scores = table.to_dict("index")
+        rows: list[list[str]] = []
         for name, each in scores.items():
             gap = plus_minus(each["difference"], each["difference_se"]) if rows else "-"
             evidence = "-" if np.isnan(each["log_evidence"]) else f"{each['log_evidence']:,.1f}"

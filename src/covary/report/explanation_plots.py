@@ -75,8 +75,8 @@ def _effect(axes: "Axes", curve: Curve) -> None:
         axes.plot(along, curve.mean[:, k], color=f"C{k}")
         axes.fill_between(along, curve.lower[:, k], curve.upper[:, k], fc=f"C{k}", alpha=0.2)
     seen = positions(axes.xaxis, column, curve.seen[~np.isnan(curve.seen)][:_MOST_TICKS])
-    rug = {"color": "0.2", "alpha": 0.3, "transform": axes.get_xaxis_transform()}
-    axes.plot(seen, np.full(len(seen), 0.015), "|", **rug)
+    rug = np.full(len(seen), 0.015)
+    axes.plot(seen, rug, "|", color="0.2", alpha=0.3, transform=axes.get_xaxis_transform())
 
 
 def positions(axis: "Axis", column: Input, values: Array) -> Any:

@@ -100,7 +100,7 @@ def measures(scored: pd.DataFrame, units: Indices) -> dict[str, float]:
         each = {"rmse": linearised, "crps": scored["crps"], "coverage": inside}
         if "output" in scored and scored["output"].nunique() > 1:  # their units differ
             each = {"coverage": inside}
-    result = {}
+    result: dict[str, float] = {}
     for name, values in ({"log_density": scored["log_density"]} | each).items():
         average = Average.of(values, units)
         result |= {name: average.value, f"{name}_se": average.standard_error}

@@ -101,5 +101,6 @@ def _labels(y: Any, table: Any) -> tuple[np.ndarray, str]:
     if labels.dtype.kind in "OU":
         blank = [each for each in pd.unique(labels) if isinstance(each, str) and not each.strip()]
         if blank:
-            labels = np.where(pd.Series(labels).isin(blank), None, labels.astype(object))
+            labels = labels.astype(object)
+            labels[pd.Series(labels).isin(blank).to_numpy()] = None
     return labels, name
