@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
+from covary.files import atomic_write
 from covary.models import archive, settings
 from covary.tables.frames import as_table
 from covary.tables.gaps import Filled, Imputer
@@ -39,6 +41,28 @@ class Estimator(BaseEstimator, ABC):
         """Write the model for `covary.load`. An existing file is replaced only on success."""
         check_is_fitted(self)
         archive.write(path, self._document())
+
+    def report(self, path: str | os.PathLike[str] | None = None, **holding_out: Any) -> str:
+        """One HTML page that a colleague can read, also written to `path` if that is given.
+
+        A model with a target is judged by `check`, whose keywords this takes.
+        """
+        from covary.models.reporting import report
+
+        page = report(self, **holding_out)
+        if path is not None:
+            with atomic_write(path) as stream:
+                stream.write(page.encode())
+        return page
+
+    def _repr_html_(self) -> str:
+        """For notebooks: once it is fitted, the verdict and the main facts."""
+        from covary.report.html import short_form
+
+        return short_form(self.summary()) if hasattr(self, "schema_") else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def _document(self) -> archive.Document:
         return {

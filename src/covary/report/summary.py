@@ -52,7 +52,7 @@ class Summary:
         width = max((len(fact.label) for fact in self.facts), default=0)
         facts = [line for f in self.facts for line in paragraph(f.text, f"  {f.label:{width}}   ")]
         blocks = [[f"{self.model} of {label(self.target)}", *facts]]
-        blocks += [listing.lines() for listing in self._tables() if listing.rows]
+        blocks += [listing.lines() for listing in self.tables if listing.rows]
         if self.verdict:
             said = [paragraph(f.text, "  WARNING: " if f.warning else "  ") for f in self.verdict]
             blocks.append(["Verdict", *(line for lines in said for line in lines)])
@@ -61,12 +61,13 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         """Everything, as strict JSON allows it: a number that is not finite becomes None."""
         result: dict[str, Any] = {"model": self.model, "target": self.target}
-        for values in [fact.values for fact in self.facts] + [t.values for t in self._tables()]:
+        for values in [fact.values for fact in self.facts] + [t.values for t in self.tables]:
             result |= values
         result.setdefault("leave_one_out", None)
         return _plain(result | {"verdict": [asdict(finding) for finding in self.verdict]})
 
-    def _tables(self) -> list[Listing]:
+    @property
+    def tables(self) -> list[Listing]:
         return [*self.listings, *([_scores(self.validation)] if self.validation else [])]
 
 

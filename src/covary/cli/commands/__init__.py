@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from covary import __version__
-from covary.cli.commands import cluster, embed, fit, forecast, judge, suggest
+from covary.cli.commands import cluster, embed, fit, forecast, judge, show, suggest
 
 # Plain help: Rich's takes longer to import than all the rest, and reads brackets as markup.
 app = typer.Typer(
@@ -32,6 +32,6 @@ def covary(
     """Gaussian processes: from a raw table to predictions with calibrated error bars."""
 
 
-for module in (fit, judge, forecast, suggest, cluster, embed):
+for module in (fit, judge, show, forecast, suggest, cluster, embed):
     for command in module.COMMANDS:
         app.command()(command)
