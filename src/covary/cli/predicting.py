@@ -1,7 +1,7 @@
 """`covary predict`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -50,20 +50,24 @@ def run(model_path: str, source: Source, request: Request, out: str | None, as_j
     check_destination("--out", out, data=source.path, model=model_path)
     with activity.shown(f"Reading {source.path}"):
         model, cells = _load(model_path), source.read()
-        table, labels = model_inputs(model, cells, source.missing)
-        noise = {} if request.noise_column is None else {"noise": request.noise_column}
-        facts = read_facts(cells, request.facts | noise, source.missing)
-        results = _predict(model, table, facts, request)
-        names = _echoed_names(cells.names, list(results.columns))
-        echo = cells.echo(categories=labels).set_axis(names, axis=1)
+        blocks = predicted(model, cells, source.missing, request)
     # After the spinner, which would draw over these lines on a terminal.
     with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
-        blocks = (
-            pd.concat([echo.iloc[rows], results.iloc[rows]], axis=1) for rows in row_blocks(echo)
-        )
         (write_json if as_json else write_csv)(stream, blocks)
     if out:
-        say(f"Wrote {count(len(echo), 'prediction')} to {out}")
+        say(f"Wrote {count(len(cells.raw), 'prediction')} to {out}")
+
+
+def predicted(
+    model: Any, cells: "Cells", missing: list[str], request: Request
+) -> Iterator[pd.DataFrame]:
+    """Blocks of the table's own columns with the results beside them. The work is done at once."""
+    table, labels = model_inputs(model, cells, missing)
+    noise = {} if request.noise_column is None else {"noise": request.noise_column}
+    results = _predict(model, table, read_facts(cells, request.facts | noise, missing), request)
+    names = _echoed_names(cells.names, list(results.columns))
+    echo = cells.echo(categories=labels).set_axis(names, axis=1)
+    return (pd.concat([echo.iloc[rows], results.iloc[rows]], axis=1) for rows in row_blocks(echo))
 
 
 def _load(path: str) -> Any:

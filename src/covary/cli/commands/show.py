@@ -1,10 +1,25 @@
-"""`covary report`."""
+"""`covary report` and `covary explore`."""
 
+from importlib.util import find_spec
 from typing import Annotated
+
+import typer
 
 from covary.cli.commands.judge import Folds, Groups, Jobs, Time
 from covary.cli.failures import explained
-from covary.cli.options import Model, Seed, Text, option
+from covary.cli.options import (
+    DateOrder,
+    Decimal,
+    Header,
+    Missing,
+    Model,
+    Seed,
+    Separator,
+    Sheet,
+    Text,
+    option,
+)
+from covary.errors import InputError
 
 
 def report(
@@ -26,4 +41,34 @@ def report(
         reporting.run(model, Plan(folds, groups, time, jobs, seed), out)
 
 
-COMMANDS = [report]
+def explore(
+    data: Annotated[Text, typer.Argument(metavar="[DATA]", help="A table to start with.")] = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=65535, help="By default a free one.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    max_upload: Annotated[float, option("MB", "The largest file that the page takes.")] = 200,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    missing: Missing = None,
+) -> None:
+    """Open a page to play with Gaussian processes, or to fit a table."""
+    with explained():
+        if not (find_spec("starlette") and find_spec("uvicorn")):
+            raise InputError(
+                "The explorer needs the extra 'explore'. In covary's folder, run: "
+                'pip install ".[explore]"'
+            )
+        if not max_upload > 0:
+            raise InputError(f"--max-upload must be above 0, not {max_upload:g}.")
+        from covary.cli.source import Source
+        from covary.explore.server import serve
+
+        reading = separator, decimal, date_order, header, sheet, missing or []
+        serve(Source(data, *reading) if data else None, port, browser, max_upload)
+
+
+COMMANDS = [report, explore]
