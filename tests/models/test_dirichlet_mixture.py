@@ -52,6 +52,13 @@ def test_the_planted_number_is_found(count, columns):
         assert np.abs(model.coclustering() - (labels[:, None] == labels)).mean() < 0.1
 
 
+@pytest.mark.parametrize(("count", "rows", "columns"), [(1, 60, 40), (1, 40, 60), (3, 60, 40)])
+def test_a_wide_table_does_not_fall_apart(count, rows, columns):
+    X, labels = np.random.default_rng(1).normal(size=(rows, columns)), np.arange(rows) % count
+    X += 3 * np.random.default_rng(2).normal(size=(count, columns))[labels]
+    assert adjusted_rand_score(labels, fit(X).labels_) == 1
+
+
 def test_many_rows_with_gaps_and_a_cluster_too_rare_for_the_first_sample():
     X, labels = planted(4, 60_000, 3)
     X[:12, 0] -= 200

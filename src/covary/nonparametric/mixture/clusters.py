@@ -158,6 +158,16 @@ class Clusters:
         weight = size * digamma(size) - gammaln(size) - np.log(prior.alpha)
         return normal + wishart + dirichlet + weight
 
+    def centre_cost(self) -> float:
+        """What the evidence would lose if the prior's centre were unknown, up to a constant.
+
+        It is taken from the rows. Many tiny clusters would get its columns for nothing, while one
+        large cluster pays for its own mean. In a wide table that outweighs all else.
+        """
+        weights = 1 / (1 / self.prior.kappa + 1 / self.tally.size)
+        precision = np.einsum("k,kij->ij", weights, self.expected().precision)
+        return float(np.linalg.slogdet(precision)[1] / 2)
+
 
 def level_evidence(prior: Prior, levels: Array) -> Array:
     """The log probability of each cluster's labels in each column."""

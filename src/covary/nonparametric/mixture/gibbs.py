@@ -155,14 +155,16 @@ def _consolidate(chain: Chain, sweeps: int) -> float:
     chain.labels = _compact(merged.predictive().likeliest(chain.rows))
     alpha = merged.prior.alpha
     rest = gammaln(alpha) - gammaln(alpha + chain.rows.size) - alpha * chain.learn_alpha
-    return float(variational.update(merged, chain.rows).bound + rest)
+    return float(variational.update(merged, chain.rows).bound + rest - merged.centre_cost())
 
 
 def sample(chain: Chain, sweeps: int) -> tuple[list[Draw], Indices]:
     """Evenly spaced draws from the second half, and the number of clusters at each of its steps."""
     # Many small clusters, a tight prior and a high α can hold each other up for ever. So a chain
     # that starts from one cluster competes with the one given.
-    rival = replace(chain, labels=np.zeros_like(chain.labels))
+    together = np.zeros_like(chain.labels)
+    whole = Tally.of(chain.filled, together, chain.prior.edges[-1])
+    rival = replace(chain, labels=together, prior=hyperprior.suited(chain.prior, whole))
     if _consolidate(chain, sweeps // 4) < _consolidate(rival, sweeps // 16):
         chain = rival
     # Only the warm-up may look at the state to choose how many moves to make.

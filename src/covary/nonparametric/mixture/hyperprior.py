@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import gammainc, gammaincinv, gammaln
 
 from covary.nonparametric.draws import choose
-from covary.nonparametric.mixture.clusters import Prior, halves, level_evidence
+from covary.nonparametric.mixture.clusters import Prior, Tally, halves, level_evidence
 from covary.nonparametric.mixture.components import Components
 from covary.nonparametric.mixture.rows import Rows
 from covary.numerics import Array, Indices
@@ -30,6 +30,22 @@ def first_prior(rows: Rows, edges: Indices, alpha: float | None) -> Prior:
     counts = np.bincount(rows.codes[rows.codes >= 0], minlength=edges[-1]).astype(float) + 0.5
     prior = Prior(alpha or 1.0, 0.1, d + 2.0, np.full(d, 0.1 * (d + 2)), counts, edges)
     return prior._replace(pseudocounts=2 * counts / prior.by_level(prior.by_column(counts)))
+
+
+def suited(prior: Prior, whole: Tally) -> Prior:
+    """With the ν under which one cluster of all the standardised rows is likeliest.
+
+    In a wide table ν moves slowly, and while it is too low every row would rather be alone.
+    """
+    size, d = whole.size[0], len(prior.psi)
+    nu = nu_grid(d)
+    spreads = np.maximum(np.linalg.eigvalsh(whole.scatter[0]), 0)
+    evidence = (gammaln(halves(nu + size, d)) - gammaln(halves(nu, d))).sum(axis=1)
+    evidence += d * nu / 2 * np.log(nu) - (nu + size) / 2 * np.log(nu[:, None] + spreads).sum(
+        axis=1
+    )
+    best = float(nu[evidence.argmax()])
+    return prior._replace(nu=best, psi=np.full(d, best))
 
 
 def draw_alpha(alpha: float, clusters: int, rows: int, rng: np.random.Generator) -> float:
