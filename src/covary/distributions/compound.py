@@ -23,8 +23,7 @@ class Compound(Distribution):
     def __init__(self, latents: list[Normal], likelihood: Likelihood) -> None:
         self.latents, self.likelihood, self.whole = latents, likelihood, likelihood.whole
         self._means = np.array([latent.mean for latent in latents])
-        tiny = 1e-16 * likelihood.unit
-        self._variances = np.array([np.maximum(latent.var, tiny) for latent in latents])
+        self._variances = np.maximum([latent.var for latent in latents], 1e-16 * likelihood.units)
         self.mean, self.var = self._moments()
 
     @staticmethod

@@ -105,6 +105,9 @@ class BlockLaplace(LatentEvidence):
         sites, _, _, value = self._mode(theta, start or self._remembered)
         return self.given(theta, sites, value)
 
+    def glance(self, theta: Array) -> float:
+        return self.rough().value(theta)
+
     def given(self, theta: Array, sites: Sites, log_evidence: float) -> Approximation:
         return Coupled(super().given(theta, sites, log_evidence))
 

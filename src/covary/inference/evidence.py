@@ -71,6 +71,10 @@ class Evidence:
             warped = self.solver.log_evidence(process.kernel, process.observations(self.rows))
         return warped + process.log_jacobian(self.rows)
 
+    def glance(self, theta: Array) -> float:
+        """The value, well enough to rank starts by."""
+        return self.value(theta)
+
     def with_gradient(self, theta: Array) -> tuple[float, Array]:
         process, rows = self.space.process(theta), self.rows
         warps = process.warps

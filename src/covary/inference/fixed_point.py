@@ -1,5 +1,6 @@
 """Iterating a rule until the sites stand still."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -54,15 +55,21 @@ def visit(solver: SiteSolver, targets: Targets, sites: Sites, inference: str) ->
 
 
 def converge(
-    solver: SiteSolver, targets: Targets, sites: Sites, inference: str, tolerance: float
+    solver: SiteSolver,
+    targets: Targets,
+    sites: Sites,
+    inference: str,
+    tolerance: Callable[[float], float],
 ) -> State:
-    """Damped steps, with Anderson's extrapolation for all but Newton's method."""
+    """Damped steps, with Anderson's extrapolation for all but Newton's method. They end when the
+    gap is within the `tolerance` for the gap that they began with."""
     state = visit(solver, targets, sites, inference)
+    enough = tolerance(state.gap)
     history: list[tuple[Array, Array]] = []
     widest = 0.7 if targets.likelihood.shift_free else 1.0  # classes overshoot one another
     step, least, idle = widest, state.gap, 0
     for _ in range(MOST_STEPS):
-        if state.gap < tolerance or (state.gap < _ROUNDING and idle > _PATIENCE):
+        if state.gap < enough or (state.gap < _ROUNDING and idle > _PATIENCE):
             return state
         if not np.isfinite(state.gap):
             break

@@ -20,6 +20,8 @@ from covary.solvers import Inducing
 from covary.solvers.base import NotCovariance, Posterior
 
 TIGHT, LOOSE = 1e-12, 1e-3  # nats between the sites and the next, for each thousand rows
+_GLANCE = 0.3  # the same, to rank starts
+_FORCING = 1e-5  # the share of the gap that a step of θ opens, which a search leaves open
 _STEP = 1e-4
 
 
@@ -32,11 +34,13 @@ class Memory:
 
     rows: Rows | None = None
     sites: Sites | None = None
+    glances: dict[bytes, tuple[Rows, Sites]] = field(default_factory=dict)  # by θ
 
 
 @dataclass(frozen=True)
 class LatentEvidence(Evidence):
     tolerance: float = TIGHT
+    forcing: float = _FORCING
     memory: Memory = field(default_factory=Memory, compare=False)
 
     def process(self, theta: Array) -> LatentProcess:
@@ -54,7 +58,7 @@ class LatentEvidence(Evidence):
         return 1
 
     def precise(self) -> "LatentEvidence":
-        return replace(self, tolerance=TIGHT, memory=replace(self.memory))
+        return replace(self, tolerance=TIGHT, forcing=0.0, memory=replace(self.memory, glances={}))
 
     def rough(self) -> "LatentEvidence":
         return replace(self, tolerance=LOOSE)
@@ -73,12 +77,15 @@ class LatentEvidence(Evidence):
         data = process.as_observations(process.warps.points(rows.X), rows.H, sites)[0]
         return replace(self, solver=self.solver.plan(process.kernels[0], data, revise))
 
-    def _settle(self, solver: SiteSolver, start: Sites | None) -> State:
+    def _settle(
+        self, solver: SiteSolver, start: Sites | None, least: float, forcing: float = 0.0
+    ) -> State:
         process, rows = solver.process, self.rows
         targets, method = process.targets(rows), process.inference
-        # Laplace's evidence is not stationary in the sites, so it needs them twice as exact.
-        tolerance = max(self.tolerance ** (2 if method == "laplace" else 1), TIGHT)
-        tolerance *= max(len(rows) / 1000, 1)
+
+        def tolerance(first_gap: float) -> float:
+            return max(least, min(LOOSE, forcing * first_gap)) * max(len(rows) / 1000, 1)
+
         if start:
             with suppress(NotCovariance):
                 return converge(solver, targets, start, method, tolerance)
@@ -92,7 +99,9 @@ class LatentEvidence(Evidence):
         solver = SiteSolver.of(process, self.rows, self.solver)
         if process.inference == "mode":
             return self.given(theta, hinge_sites(solver, process.targets(self.rows)), np.nan)
-        state = self._settle(solver, start or self._remembered)
+        # Laplace's evidence is not stationary in the sites, so it needs them twice as exact.
+        tolerance = max(self.tolerance ** (2 if process.inference == "laplace" else 1), TIGHT)
+        state = self._settle(solver, start or self._remembered, tolerance)
         latents = list(map(lightened, state.posteriors))
         return Approximation(process, state.sites, latents, state.log_evidence)
 
@@ -111,16 +120,26 @@ class LatentEvidence(Evidence):
     def value(self, theta: Array, posterior: Posterior | None = None) -> float:
         return (posterior or self.posterior(theta)).trend.log_evidence
 
+    def glance(self, theta: Array) -> float:
+        solver = SiteSolver.of(self.process(theta), self.rows, self.solver)
+        state = self._settle(solver, self._remembered, _GLANCE)
+        self.memory.glances[theta.tobytes()] = self.rows, state.proposal.sites
+        return state.log_evidence
+
+    def _start(self, theta: Array) -> Sites | None:
+        rows, sites = self.memory.glances.pop(theta.tobytes(), (None, None))
+        return sites if rows is self.rows else self._remembered
+
     def with_gradient(self, theta: Array) -> tuple[float, Array]:
         """EP's evidence and the variational bound are stationary in the sites, so those are held.
         Laplace's also moves with the mode (Rasmussen & Williams, §5.5.1)."""
         process, rows = self.process(theta), self.rows
         solver = SiteSolver.of(process, rows, self.solver)
-        state = self._settle(solver, self._remembered)
+        state = self._settle(solver, self._start(theta), self.tolerance, self.forcing)
         self.memory.rows, self.memory.sites = rows, state.sites
-        targets, nudge = process.targets(rows), None
+        targets, value, nudge = process.targets(rows), state.log_evidence, None
         if process.inference == "laplace":
-            nudge, terms = _laplace_terms(solver, targets, state)
+            value, nudge, terms = _laplace_terms(solver, targets, state)
         else:
             terms = row_terms(process.inference, state.marginals)
         inputs = bool(process.warps.inputs)
@@ -131,7 +150,7 @@ class LatentEvidence(Evidence):
             *by_noise_kernel,
             np.array(process.through_input_warps(rows, by_X)),
         ]
-        return state.log_evidence, self.space.chain(theta, np.concatenate(by_values))
+        return value, self.space.chain(theta, np.concatenate(by_values))
 
 
 Terms = Callable[[Targets], Array]
@@ -142,8 +161,11 @@ def row_terms(inference: str, at: Marginals) -> Terms:
     return lambda targets: targets.ask("tilted" if inference == "ep" else "expected", at).value
 
 
-def _laplace_terms(solver: SiteSolver, targets: Targets, state: State) -> tuple[Array, Terms]:
-    """The nudge of the sites that stands for the mode's movement, and the `row_terms`."""
+def _laplace_terms(
+    solver: SiteSolver, targets: Targets, state: State
+) -> tuple[float, Array, Terms]:
+    """The evidence, with its determinant carried on to the proposed sites; the nudge of the sites
+    that stands for the mode's movement; and the `row_terms`."""
     mode, noise = state.marginals.mean, 1 / state.sites.precision[0]
     variance = solver.marginals(state.posteriors, "variational").variance[0]
     nudge = 0.5 * variance * targets.slopes(mode)[3] * noise
@@ -153,7 +175,8 @@ def _laplace_terms(solver: SiteSolver, targets: Targets, state: State) -> tuple[
         value, first, second, _ = targets.slopes(mode)
         return value + pull * first + 0.5 * variance * second
 
-    return nudge, terms
+    lag = (state.proposal.sites.precision - state.sites.precision)[0]
+    return state.log_evidence - 0.5 * float(variance @ lag), nudge, terms
 
 
 def scores(targets: Targets, terms: Terms) -> Array:

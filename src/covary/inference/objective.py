@@ -1,7 +1,7 @@
 """The log posterior of the hyperparameters, and its peaks."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from covary.inference.beliefs import Beliefs, Method
 from covary.inference.block_laplace import evidence_type
 from covary.inference.evidence import Evidence
 from covary.inference.information import information
-from covary.inference.latent_evidence import LOOSE, TIGHT
+from covary.inference.latent_evidence import LOOSE, TIGHT, LatentEvidence
 from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Process, Rows
 from covary.inference.space import Space
@@ -51,11 +51,14 @@ class Objective:
         rows = len(self.evidence.rows)
         if self.beliefs.method == "average":
             return max(min(3e-4 * rows, 0.3), 2e-5 * rows)
-        return 0.0 if rows <= 2000 else 1e-7 * rows
+        if rows > 2000:
+            return 1e-7 * rows
+        return 1e-6 if isinstance(self.evidence, LatentEvidence) else 0.0
 
-    def value(self, theta: Array) -> float:
+    def value(self, theta: Array, glance: bool = False) -> float:
+        of_evidence = self.evidence.glance if glance else self.evidence.value
         try:
-            return self.evidence.value(theta) + self.beliefs.log_prior(theta)[0]
+            return of_evidence(theta) + self.beliefs.log_prior(theta)[0]
         except NotCovariance:
             return -np.inf
 
@@ -100,8 +103,8 @@ class Objective:
         starts = list({start.tobytes(): self.beliefs.clip(start) for start in starts}.values())
         if len(starts) <= count:
             return starts
-        rough = replace(self, evidence=self.evidence.rough())
-        order = np.argsort(-np.array(self.evidence.each(rough.value, starts)), kind="stable")
+        values = self.evidence.each(partial(self.value, glance=True), starts)
+        order = np.argsort(-np.array(values), kind="stable")
         return [starts[i] for i in order[:count]]
 
 

@@ -81,9 +81,7 @@ class Targets:
         return Sites.of(mean - self.offset, variance)
 
     def floored(self, precision: Array) -> Array:
-        floor = np.full((len(precision), 1), WEAKEST)
-        floor[0] /= self.likelihood.unit
-        return np.maximum(precision, floor)
+        return np.maximum(precision, WEAKEST / self.likelihood.units)
 
     def anchored(self, mean: Array) -> Array:
         """Where only differences matter, the latents sum to 0 at the solution. Saying so at once

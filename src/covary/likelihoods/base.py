@@ -30,6 +30,17 @@ class Local(NamedTuple):
     second: Array
 
 
+class Frozen:
+    """What `family(*arguments)` is to `scipy.stats`, which takes a millisecond to make one."""
+
+    def __init__(self, family: Any, *arguments: Any) -> None:
+        self.family, self.arguments = family, arguments
+
+    def __getattr__(self, name: str) -> Any:
+        method = getattr(vars(self).get("family"), name)
+        return lambda *at, **options: method(*at, *self.arguments, **options)
+
+
 class Likelihood(Parametrised):
     """p(y | f). A subclass lists its parameters as fields, and gives `observation`.
 
@@ -65,7 +76,7 @@ class Likelihood(Parametrised):
 
     def log_density(self, y: Array, f: Array) -> Array:
         distribution = self.observation(f)
-        return distribution.logpmf(y) if self.whole else distribution.logpdf(y)
+        return distribution.logpmf(y) if hasattr(distribution, "pmf") else distribution.logpdf(y)
 
     @property
     def whole(self) -> bool:
@@ -80,6 +91,11 @@ class Likelihood(Parametrised):
     def unit(self) -> float:
         """About the variance of f that one informative row leaves."""
         return 1.0
+
+    @property
+    def units(self) -> Array:
+        """`unit`, in a row for each latent function. Only the first can have the target's units."""
+        return np.array([[self.unit]] + [[1.0]] * (self.latents - 1))
 
     def bind(self, y: Array) -> Self:
         """Ready for a target with these values."""
@@ -122,6 +138,10 @@ class Likelihood(Parametrised):
     def start(self, y: Array) -> tuple[Array, Array]:
         """The first sites, as means and variances."""
         return self.stand_in(y)
+
+    def rivals(self, y: Array) -> list[Self]:
+        """The same with other first sites, from which a search may reach another mode."""
+        return []
 
     def signal(self, centres: Array) -> float:
         """A guess at the variance of f, from the means of the first sites."""

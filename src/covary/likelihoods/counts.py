@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from scipy.special import betaln, expit, gammaln, log_expit
 
-from covary.likelihoods.base import Likelihood, Local
+from covary.likelihoods.base import Frozen, Likelihood, Local
 from covary.numerics import Array, Mask
 from covary.parameters import Guess, parameter
 
@@ -27,7 +27,9 @@ class _Count(Likelihood):
 class Poisson(_Count):
     """Counts with the mean exposure · exp f."""
 
-    methods = ("laplace", "ep", "variational", "mcmc")
+    # A count of 0 bounds f only from above. The other methods' normals spill far over that bound,
+    # and the mean of exp f with them.
+    methods = ("variational", "ep", "laplace", "mcmc")
     fact = "exposure"
 
     @property
@@ -39,7 +41,7 @@ class Poisson(_Count):
         return np.exp(np.minimum(f + np.log(self.given), _HIGHEST))
 
     def observation(self, f: Array) -> Any:
-        return scipy.stats.poisson(self.response(f))
+        return Frozen(scipy.stats.poisson, self.response(f))
 
     def log_density(self, y: Array, f: Array) -> Array:
         log_mean = f + np.log(self.given)
@@ -74,7 +76,7 @@ class NegativeBinomial(Poisson):
 
     def observation(self, f: Array) -> Any:
         chance = 1 / (1 + self.dispersion * self.response(f))
-        return scipy.stats.nbinom(1 / self.dispersion, chance)
+        return Frozen(scipy.stats.nbinom, 1 / self.dispersion, chance)
 
     def log_density(self, y: Array, f: Array) -> Array:
         size, odds = 1 / self.dispersion, f + np.log(self.given * self.dispersion)
@@ -104,7 +106,7 @@ class Binomial(_Count):
     fact = "trials"
 
     def observation(self, f: Array) -> Any:
-        return scipy.stats.binom(np.asarray(self.given, dtype=np.int64), expit(f))
+        return Frozen(scipy.stats.binom, np.asarray(self.given, dtype=np.int64), expit(f))
 
     def response(self, f: Array) -> Array:
         return self.given * expit(f)

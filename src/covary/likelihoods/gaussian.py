@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from scipy.special import log_ndtr, ndtr
 
-from covary.likelihoods.base import CATALOGUE, Likelihood, Local
+from covary.likelihoods.base import CATALOGUE, Frozen, Likelihood, Local
 from covary.numerics import LOG_2PI, Array, Mask
 from covary.parameters import Guess, parameter
 
@@ -63,7 +63,7 @@ class Gaussian(Additive):
     methods = ("exact", "ep", "laplace", "variational", "mcmc")
 
     def observation(self, f: Array) -> Any:
-        return scipy.stats.norm(f, np.sqrt(self.noise))
+        return Frozen(scipy.stats.norm, f, np.sqrt(self.noise))
 
     def log_density(self, y: Array, f: Array) -> Array:
         return log_normal(y - f, self.noise)

@@ -1,19 +1,21 @@
 """Noise with heavy tails, or with a size that depends on the inputs."""
 
-from typing import Any
+from dataclasses import field
+from typing import Any, Self
 
 import numpy as np
 import scipy
 from scipy.special import betaln, log_ndtr, ndtr, ndtri
 
 from covary.likelihoods import quadrature
-from covary.likelihoods.base import Local
+from covary.likelihoods.base import Frozen, Local
 from covary.likelihoods.gaussian import Additive, log_normal
 from covary.numerics import Array
 from covary.parameters import Guess, parameter
 
 _GRID = np.linspace(0, 1, 80)[:, None]
 _FAR_OUT = 4.0  # spreads from the median, beyond which a target does not set any scale
+_ROUNDING = 1e-7  # of the target's variance
 
 
 class _ScaleMixture(Additive):
@@ -33,22 +35,30 @@ class _ScaleMixture(Additive):
         return (weights * ndtr((y - centre) / np.sqrt(variances))).sum(axis=0)
 
 
-def _tamed(y: Array, noise: float) -> tuple[Array, Array]:
-    """First sites that gross outliers neither scale nor pull."""
-    low, middle, high = np.quantile(y, [0.1, 0.5, 0.9])
-    reach = _FAR_OUT * (high - low) / 2.56 or np.inf
-    centres = np.where(np.abs(y - middle) > reach, middle, y)
-    return centres, noise + (y - centres) ** 2
+class _HeavyTailed(Additive):
+    """Targets far from the rest are outliers or a real peak. A search starts from each belief."""
+
+    wary: bool = field(init=False, default=True)
+
+    def start(self, y: Array) -> tuple[Array, Array]:
+        """If `wary`, sites that such targets neither scale nor pull."""
+        low, middle, high = np.quantile(y, [0.1, 0.5, 0.9])
+        reach = self.wary * _FAR_OUT * (high - low) / 2.56 or np.inf
+        centres = np.where(np.abs(y - middle) > reach, middle, y)
+        return centres, self.noise + (y - centres) ** 2
+
+    def rivals(self, y: Array) -> list[Self]:
+        return [] if (self.start(y)[0] == y).all() else [self.changed(wary=False)]
 
 
-class StudentT(_ScaleMixture):
+class StudentT(_HeavyTailed, _ScaleMixture):
     """y = f + √noise · t, where t has `dof` degrees of freedom. Outliers hardly move the fit."""
 
     dof: Any = parameter()
     methods = ("variational", "mcmc")  # the others' sites would be negative at outliers
 
     def observation(self, f: Array) -> Any:
-        return scipy.stats.t(self.dof, f, np.sqrt(self.noise))
+        return Frozen(scipy.stats.t, self.dof, f, np.sqrt(self.noise))
 
     def _of_square(self, square: Array) -> Array:
         scale = self.dof * self.noise
@@ -61,9 +71,6 @@ class StudentT(_ScaleMixture):
     def guesses(self, variance: float) -> list[Guess]:
         # Above 2, so that predictions have a variance.
         return [*super().guesses(variance), Guess(4.0, spread=1.0, lowest=2.1, highest=200.0)]
-
-    def start(self, y: Array) -> tuple[Array, Array]:
-        return _tamed(y, self.noise)
 
     def expected(self, y: Array, mean: Array, variance: Array) -> Local:
         """Jensen's bound in the squared error, which keeps every site positive. It is the mean
@@ -87,7 +94,7 @@ class StudentT(_ScaleMixture):
         return mean, variance + self.noise * np.exp(-logs), log_weights
 
 
-class Laplace(Additive):
+class Laplace(_HeavyTailed):
     """y = f + double exponential noise of variance `noise`: f is then a conditional median."""
 
     methods = ("ep", "variational", "mcmc")  # it has no curvature for Laplace's method
@@ -97,13 +104,10 @@ class Laplace(Additive):
         return float(np.sqrt(self.noise / 2))
 
     def observation(self, f: Array) -> Any:
-        return scipy.stats.laplace(f, self._scale)
+        return Frozen(scipy.stats.laplace, f, self._scale)
 
     def log_density(self, y: Array, f: Array) -> Array:
         return -np.abs(y - f) / self._scale - np.log(2 * self._scale)
-
-    def start(self, y: Array) -> tuple[Array, Array]:
-        return _tamed(y, self.noise)
 
     def expected(self, y: Array, mean: Array, variance: Array) -> Local:
         error, b = y - mean, self._scale
@@ -133,20 +137,26 @@ class Heteroscedastic(_ScaleMixture):
     """y = f + normal noise of variance noise · exp g, where g is a second GP of the inputs."""
 
     methods = ("variational", "mcmc")
+    rounding: float = field(init=False, default=0.0)
+
+    def bind(self, y: Array) -> Self:
+        """Each squared error gets a little `rounding`. Where y is exact, g would sink for ever."""
+        return self.changed(rounding=_ROUNDING * self.signal(y))
 
     @property
     def latents(self) -> int:
         return 2
 
     def log_density(self, y: Array, f: Array) -> Array:
-        return log_normal(y - f[..., 0, :], self.noise * np.exp(f[..., 1, :]))
+        variance = self.noise * np.exp(f[..., 1, :])
+        return log_normal(y - f[..., 0, :], variance) - 0.5 * self.rounding / variance
 
     def start(self, y: Array) -> tuple[Array, Array]:
         return np.array([y, 0 * y]), np.outer([self.noise, 2.0], np.ones(len(y)))
 
     def expected(self, y: Array, mean: Array, variance: Array) -> Local:
         error, precision = y - mean[0], np.exp(variance[1] / 2 - mean[1]) / self.noise
-        misfit = 0.5 * (error**2 + variance[0]) * precision
+        misfit = 0.5 * (error**2 + variance[0] + self.rounding) * precision
         value = -misfit - 0.5 * (mean[1] + np.log(2 * np.pi * self.noise))
         first = np.array([error * precision, misfit - 0.5])
         return Local(value, first, -np.array([precision, misfit]))

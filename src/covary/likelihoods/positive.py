@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from scipy.special import betaln, expit, gammaln, logit
 
-from covary.likelihoods.base import Likelihood
+from covary.likelihoods.base import Frozen, Likelihood
 from covary.numerics import Array, Mask
 from covary.parameters import Guess, parameter
 
@@ -24,7 +24,7 @@ class Gamma(Likelihood):
         return np.exp(f)
 
     def observation(self, f: Array) -> Any:
-        return scipy.stats.gamma(self.shape, scale=np.exp(f) / self.shape)
+        return Frozen(scipy.stats.gamma, self.shape, 0, np.exp(f) / self.shape)
 
     def log_density(self, y: Array, f: Array) -> Array:
         log_ratio = np.log(self.shape * y) - f
@@ -59,7 +59,7 @@ class Beta(Likelihood):
         return self.precision * expit(f), self.precision * expit(-f)
 
     def observation(self, f: Array) -> Any:
-        return scipy.stats.beta(*self._shapes(np.clip(f, -30, 30)))
+        return Frozen(scipy.stats.beta, *self._shapes(np.clip(f, -30, 30)))
 
     def log_density(self, y: Array, f: Array) -> Array:
         a, b = self._shapes(f)

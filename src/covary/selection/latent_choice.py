@@ -23,6 +23,7 @@ _LEARN_SPARSELY, _LEARNING_POINTS = 10_000, 256
 _LARGEST_STATE = 120
 _FIRST_POINTS, _MOST_POINTS, _MOST_WORK = 512, 2048, 6e10  # the last is of rows × points²
 _CLOSE, _FAR = 0.005, 0.1  # nats between two predictions
+_CLEAR_GAIN = 3.0  # nats
 
 _SOLVERS = {
     "ep": ("dense", "statespace"),
@@ -112,13 +113,21 @@ def learn(
     may_grow = may_grow and not solver.exact
     first = Inducing(_FIRST_POINTS) if may_grow else solver
     learner = first if learner is solver else learner
-    mode = replace(recipe, may_change_solver=False).learn(process, sample, learner)
+    mode = _best_mode(replace(recipe, may_change_solver=False), process, sample, learner)
     note = None if sample is rows else f"{len(sample):,} of the rows"
     if sample is not rows or learner is not first:
         mode = _at(mode.process, rows, first)
     if not solver.exact:
         return _checked(mode, may_grow, note)
     return mode, SolverReport(solver.name, solver.budget(mode.process.kernel), learned_with=note)
+
+
+def _best_mode(recipe: Recipe, process: LatentProcess, rows: Rows, solver: Solver) -> Mode:
+    mode = recipe.learn(process, rows, solver)
+    for rival in process.likelihood.rivals(rows.y) if recipe.method != "fixed" else []:
+        other = recipe.learn(process.changed(likelihood=rival), rows, solver)
+        mode = other if other.value > mode.value + _CLEAR_GAIN else mode
+    return mode
 
 
 def _at(process: LatentProcess, rows: Rows, solver: Solver) -> Mode:
