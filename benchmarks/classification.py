@@ -3,7 +3,7 @@
 "default": covary gets the raw table; the peers get it standardised.
 "methods": the same, with another inference, or without averaging.
 "equal": one RBF length scale, zero mean and the greatest evidence, from the same start. These are
-the models of Kuss & Rasmussen (2005). Sonar is standardised, and ionosphere is left as it is.
+the models of Kuss & Rasmussen (2005). Ionosphere is left as it is, and the rest are standardised.
 "large": 100,000 synthetic rows, whose least possible log loss is known.
 """
 
@@ -54,9 +54,9 @@ def splits(options):
         yield "friedman", 0, X, y, np.arange(100_000), np.arange(100_000, 120_000)
         return
     equal = options.part == "equal"
-    for name in options.sets or (["ionosphere", "sonar"] if equal else FOLDS):
+    for name in options.sets or (["sonar", "ionosphere", "breast_cancer"] if equal else FOLDS):
         X, y = load(name, options.data)
-        if equal and name == "sonar":
+        if equal and name != "ionosphere":
             X = (X - X.mean(axis=0)) / X.std(axis=0)
         folds = StratifiedKFold(10 if equal else 5, shuffle=True, random_state=0).split(X, y)
         for fold, rows in enumerate(list(folds)[: 10 if equal else FOLDS[name]]):

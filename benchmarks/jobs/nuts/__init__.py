@@ -8,9 +8,12 @@ PRIORS = {"lengthscale": (1.0, 1.0), "variance": (0.0, 1.0), "noise": (-2.0, 1.5
 
 def run(library, X, y):
     """`library.sampler(X, y)` returns a function from a seed to the logarithms' draws, by chain,
-    draw and parameter. Its first call, which compiles, is off the clock."""
+    draw and parameter. Making it compiles the model, which is timed apart."""
+    start = time.perf_counter()
     sample = library.sampler(X, y)
+    compiling = time.perf_counter() - start
     sample(0, brief=True)
     start = time.perf_counter()
     draws = sample(1, brief=False)
-    return {"seconds": time.perf_counter() - start, "draws": draws.tolist()}
+    seconds = time.perf_counter() - start
+    return {"seconds": seconds, "compiling": compiling, "draws": draws.tolist()}

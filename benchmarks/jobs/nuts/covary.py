@@ -14,7 +14,7 @@ def sampler(X, y):
     noise = params.pop("noise")
 
     def sample(seed, brief):
-        settings = NUTS(draws=1000, tune=150, chains=2)
+        settings = NUTS(draws=100 if brief else 1000, tune=150, chains=2)
         model = GPRegressor(
             Matern(**params), mean="zero", noise=noise, hyperparameters=settings, random_state=seed
         )

@@ -119,26 +119,28 @@ class Beliefs:
         """The log density, up to a constant, and its gradient."""
         gradient = self.precision @ (self.centre - theta)
         value = 0.5 * float(gradient @ (theta - self.centre))
+        natural = self.space.natural(theta) if self.stated else theta
         for slot in self.stated:
-            density, slope = self._stated(slot, theta)
+            density, slope = self._stated(slot, theta[slot.entries], natural[slot.entries])
             value += float(density.sum())
             gradient[slot.entries] += slope
         return value, gradient
 
-    def _stated(self, slot: Slot, theta: Array) -> tuple[Array, Array]:
+    def _stated(self, slot: Slot, theta: Array, natural: Array) -> tuple[Array, Array]:
+        """From the slot's own entries."""
         assert slot.param.prior
-        natural = self.space.natural(theta)[slot.entries]
         density, slope = slot.param.prior.log_density(natural)
         if not slot.owner.domains[slot.name].positive:
             return density, slope * self.space.unit[slot.entries]
         if self.method == "map":  # a MAP estimate does not depend on the transform
             return density, slope * natural
-        return density + theta[slot.entries], slope * natural + 1
+        return density + theta, slope * natural + 1
 
     def curvature(self, theta: Array) -> Array:
         """Minus the log prior's Hessian, where that is positive."""
         out = self.precision.copy()
+        ends = [np.array([at, self.space.natural(at)]) for at in (theta - 1e-4, theta + 1e-4)]
         for slot in self.stated:
-            change = self._stated(slot, theta - 1e-4)[1] - self._stated(slot, theta + 1e-4)[1]
-            out[slot.entries, slot.entries] += np.maximum(change / 2e-4, 0)
+            below, above = (self._stated(slot, *end[:, slot.entries])[1] for end in ends)
+            out[slot.entries, slot.entries] += np.maximum((below - above) / 2e-4, 0)
         return out

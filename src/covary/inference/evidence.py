@@ -63,6 +63,9 @@ class Evidence:
     def remember(self, posterior: Posterior) -> None:
         """Let the search for later posteriors, if there is one, start from this."""
 
+    def inherit(self, other: "Evidence") -> None:
+        """The same, from where the search of a like model on the same rows has got to."""
+
     def value(self, theta: Array, posterior: Posterior | None = None) -> float:
         process = self.space.process(theta)
         if posterior:

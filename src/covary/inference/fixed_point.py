@@ -14,6 +14,7 @@ from covary.solvers.base import NotCovariance, Posterior
 MOST_STEPS = 300
 _MEMORY = 6  # earlier steps that the extrapolation draws on
 _ROUNDING, _PATIENCE = 1e-6, 8  # a gap this small that has stopped falling is rounding error
+_NEAR = 1e-4  # a gap below which the bound's own errors may hide a gain
 _NAMES = {"laplace": "Laplace's method", "ep": "EP", "variational": "Variational inference"}
 
 
@@ -80,7 +81,9 @@ def converge(
             new = visit(solver, targets, sites, inference)
         except NotCovariance:
             new = state._replace(gap=np.inf)
-        if new.gap < state.gap or _tolerable(new, state, inference, step):
+        # Extrapolation is drawn to saddles as much as to peaks, so it must raise the bound too.
+        strict = bool(remembered) and inference == "variational" and state.gap > _NEAR
+        if (new.gap < state.gap and not strict) or _tolerable(new, state, inference, step):
             history = [*remembered, (here, change)]
             state, step = new, min(1.5 * step, widest)
         elif remembered:

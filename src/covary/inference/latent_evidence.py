@@ -67,6 +67,10 @@ class LatentEvidence(Evidence):
         assert isinstance(posterior, Approximation)
         self.memory.rows, self.memory.sites = self.rows, posterior.sites
 
+    def inherit(self, other: Evidence) -> None:
+        assert isinstance(other, LatentEvidence)
+        self.memory.rows, self.memory.sites = other.memory.rows, other.memory.sites
+
     @property
     def _remembered(self) -> Sites | None:
         return self.memory.sites if self.memory.rows is self.rows else None

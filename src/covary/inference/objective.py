@@ -148,4 +148,5 @@ class Mode:
         """The objective of another structure on the same rows, and θ at that process's values."""
         evidence, method = self.objective.evidence, self.objective.beliefs.method
         objective = Objective.of(process, evidence.rows, evidence.solver, method)
+        objective.evidence.inherit(evidence)
         return objective, objective.evidence.space.theta(process)

@@ -129,6 +129,12 @@ class Specification:
         if "censored" in labelled.facts and type(likelihood) is Gaussian:
             likelihood = Censored(likelihood.params["noise"])
             latent_choice.check_inference(self.inference, likelihood)
+        sides = set(np.unique(labelled.facts.get("censored", 0)))
+        if sides in ({1}, {-1}) and self.mean in ("constant", "linear"):
+            raise InputError(
+                f"Every row is censored on the {'right' if 1 in sides else 'left'}, so nothing "
+                "tells the target's level. Give censored=0 for the rows whose value was seen."
+            )
         bound = replace(self, likelihood=likelihood)
         if not bound.is_exact:
             if self.warp == "log":
