@@ -15,7 +15,8 @@ from covary.parameters import Guess, parameter
 
 _GRID = np.linspace(0, 1, 80)[:, None]
 _FAR_OUT = 4.0  # spreads from the median, beyond which a target does not set any scale
-_ROUNDING = 1e-7  # of the target's variance
+_ROUNDING, _ATOM_ROUNDING = 1e-7, 1e-3  # of the target's variance
+_ATOM_SHARE = 0.1  # of the rows
 
 
 class _ScaleMixture(Additive):
@@ -137,11 +138,19 @@ class Heteroscedastic(_ScaleMixture):
     """y = f + normal noise of variance noise · exp g, where g is a second GP of the inputs."""
 
     methods = ("variational", "mcmc")
-    rounding: float = field(init=False, default=0.0)
+    scale: float = field(init=False, default=0.0)  # the target's variance
+    atom: float = field(init=False, default=np.nan)  # a value that many rows have exactly
 
     def bind(self, y: Array) -> Self:
-        """Each squared error gets a little `rounding`. Where y is exact, g would sink for ever."""
-        return self.changed(rounding=_ROUNDING * self.signal(y))
+        values, counts = np.unique(y, return_counts=True)
+        common = max(_ATOM_SHARE * len(y), 2) < counts.max(initial=0) < len(y)
+        atom = values[counts.argmax()] if common else np.nan
+        return self.changed(scale=self.signal(y), atom=atom)
+
+    def _rounding(self, y: Array) -> Array:
+        """Added to each squared error: where y is exact, g would sink for ever. An atom, such as
+        sunshine at night, gets more, or f would lie flat on it and call all else noise."""
+        return self.scale * np.where(y == self.atom, _ATOM_ROUNDING, _ROUNDING)
 
     @property
     def latents(self) -> int:
@@ -149,14 +158,14 @@ class Heteroscedastic(_ScaleMixture):
 
     def log_density(self, y: Array, f: Array) -> Array:
         variance = self.noise * np.exp(f[..., 1, :])
-        return log_normal(y - f[..., 0, :], variance) - 0.5 * self.rounding / variance
+        return log_normal(y - f[..., 0, :], variance) - 0.5 * self._rounding(y) / variance
 
     def start(self, y: Array) -> tuple[Array, Array]:
         return np.array([y, 0 * y]), np.outer([self.noise, 2.0], np.ones(len(y)))
 
     def expected(self, y: Array, mean: Array, variance: Array) -> Local:
         error, precision = y - mean[0], np.exp(variance[1] / 2 - mean[1]) / self.noise
-        misfit = 0.5 * (error**2 + variance[0] + self.rounding) * precision
+        misfit = 0.5 * (error**2 + variance[0] + self._rounding(y)) * precision
         value = -misfit - 0.5 * (mean[1] + np.log(2 * np.pi * self.noise))
         first = np.array([error * precision, misfit - 0.5])
         return Local(value, first, -np.array([precision, misfit]))
