@@ -28,8 +28,10 @@ def mean_baseline(y: Array) -> Outcomes:
     return _ridge(np.zeros((len(y), 0)), y)
 
 
-def linear_baseline(X: Array, categorical: Mask, y: Array) -> Outcomes:
-    return _ridge(design(X, categorical), y)
+def linear_baseline(X: Array, categorical: Mask, y: Array, size: Array | None = None) -> Outcomes:
+    """An input's effect is in proportion to the row's `size`, if it has one."""
+    Z = design(X, categorical)
+    return _ridge(Z if size is None else (Z - Z.mean(axis=0)) * (size / size.mean())[:, None], y)
 
 
 def design(X: Array, categorical: Mask) -> Array:

@@ -91,11 +91,13 @@ def validate(
     positions: Indices,
     left_out: Distribution,
     optimism: float = 0.0,
+    size: Array | None = None,
 ) -> Validation | None:
     """Score `left_out`, the predictions of y[positions]. None if there is nothing to judge by.
 
     X has one row an input. `optimism` is the log density, over all rows together, that the model
-    could have gained from noise alone by tuning its hyperparameters on these same rows.
+    could have gained from noise alone by tuning its hyperparameters on these same rows. The baselines
+    are told each row's `size`, its exposure or trials, as the model was.
     """
     rng, most = np.random.default_rng(0), min(_MOST_ROWS, _MOST_CELLS // len(X))
     scored = rng.choice(len(positions), min(len(positions), most), replace=False)
@@ -109,9 +111,11 @@ def validate(
         observed - left_out.mean, left_out.log_prob(observed), ranks(left_out, observed)
     )
     model = model.take(scored)
+    size = None if size is None else size[rows]
+    rest = y[rows] if size is None else y[rows] - size * (y[rows].sum() / size.sum())
     baselines = {
-        "linear": linear_baseline(X[:, rows], categorical, y[rows]).take(first),
-        "mean": mean_baseline(y[rows]).take(first),
+        "linear": linear_baseline(X[:, rows], categorical, rest, size).take(first),
+        "mean": mean_baseline(rest).take(first),
     }
     # How much larger the errors may be on rows that the tuning never saw.
     inflation = float(np.exp(min(optimism / len(y), 10)))

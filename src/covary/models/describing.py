@@ -131,7 +131,10 @@ def summarise(model: "GPRegressor") -> Summary:
             positions = rows.sample(len(positions))
             left_out = model._ensemble.leave_one_out(seen[positions])
         categorical = ~model.schema_.numeric
-        validation = validate(rows.X, categorical, rows.y, positions, left_out, parts.optimism)
+        size = None if model.likelihood_.fact == "censored" else rows.given
+        validation = validate(
+            rows.X, categorical, rows.y, positions, left_out, parts.optimism, size
+        )
         findings = verdict(validation)
         if (
             validation
