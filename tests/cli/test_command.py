@@ -171,9 +171,10 @@ def test_counts_with_an_exposure(run):
     table = pd.read_csv("data.csv")
     counts = np.random.default_rng(0).poisson(5 * table.lot * np.exp(np.sin(table.x)))
     table.assign(y=counts).to_csv("data.csv", index=False)
-    assert run("fit data.csv --target y --likelihood count --exposure lot --out m")[0] == 0
+    assert run("fit data.csv --target y --exposure lot --out m")[0] == 0
     model = covary.load("m")
     result = pd.read_csv(io.StringIO(run("predict m data.csv --exposure lot")[1]))
     np.testing.assert_allclose(result["mean"], model.predict(table[["x", "v"]]) * table.lot)
     assert result.lower.dtype.kind == "i" and "exposure = 1" in run("predict m data.csv")[2]
-    assert "--exposure has no meaning" in run("fit data.csv --target y --exposure lot")[2]
+    refusal = run("fit data.csv --target y --exposure lot --likelihood gaussian")[2]
+    assert "--exposure has no meaning" in refusal

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -70,11 +71,13 @@ def read_facts(cells: "Cells", columns: dict[str, str], missing: list[str]) -> d
     return {fact: read(fact, name) for fact, name in columns.items()}
 
 
-def estimator(settings: dict[str, Any], y: Any, with_facts: bool = False) -> Any:
+def estimator(settings: dict[str, Any], y: Any, facts: Collection[str] = ()) -> Any:
     """A classifier if the likelihood is one of classes or, left out, if the target looks it."""
     settings = dict(settings)
     likelihood = settings.pop("likelihood", None)
-    numeric = with_facts or settings.get("noise") is not None or settings.get("warp") == "log"
+    if likelihood is None and ("trials" in facts or "exposure" in facts):
+        likelihood = "binomial" if "trials" in facts else "count"
+    numeric = bool(facts) or settings.get("noise") is not None or settings.get("warp") == "log"
     if y.ndim > 1:
         return covary.GPRegressor(**settings, likelihood=likelihood or "gaussian")
     if likelihood is None:
@@ -117,7 +120,7 @@ def run(
         facts = read_facts(cells, roles.facts, source.missing)
         facts |= {} if noise is None else {"noise": noise}
         del cells
-    model = estimator(settings, y, bool(facts))  # between the spinners, since it may speak
+    model = estimator(settings, y, facts)  # between the spinners, since it may speak
     with activity.shown(f"Fitting {len(X):,} rows"):
         model.fit(X, y, **facts)
         if out:

@@ -153,10 +153,7 @@ def _load(path: str) -> Any:
 def _default(opened: Opened, seed: int) -> Any:
     """The model that `covary fit` would choose."""
     facts = opened.rows.keys() - {"X", "y"}
-    settings: dict[str, Any] = {"random_state": seed}
-    if counted := facts & {"exposure", "trials"}:
-        settings["likelihood"] = "binomial" if "trials" in counted else "count"
-    return fitting.estimator(settings, opened.rows["y"], bool(facts))
+    return fitting.estimator({"random_state": seed}, opened.rows["y"], facts)
 
 
 def check(given: Given, plan: Plan, independent: bool, plot: str | None, as_json: bool) -> bool:
