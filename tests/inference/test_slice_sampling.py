@@ -18,12 +18,13 @@ TEXTBOOK = {"mean": "zero", "hyperparameters": "fixed"}
 def test_simulation_based_calibration(name):
     """The rank of the true f among the draws is uniform (Talts et al. 2018).
 
-    Rows far apart are independent, so each fit holds ten problems of two rows.
+    Rows far apart are independent, so each fit holds 15 problems of two rows.
     """
     rng, likelihood, ranks = np.random.default_rng(0), LIKELIHOODS[name], []
-    x, kernel = (100 * np.arange(10)[:, None] + [0, 1]).ravel(), RBF(1.0, variance=2.0)
+    x = (100 * np.arange(15)[:, None] + [0, 1]).ravel()
+    kernel = RBF(1.0, variance=2 * likelihood.unit)
     model = GPRegressor(kernel, likelihood=likelihood, **TEXTBOOK)
-    for _ in range(15):
+    for _ in range(10):
         f = np.linalg.cholesky(kernel(x)) @ rng.standard_normal(len(x))
         fitted = model.fit(x, likelihood.sample(f, rng))._ensemble
         draws = slice_sampling.draw(fitted.mode.posterior, fitted.evidence.rows, 32, rng)[:29, 0]

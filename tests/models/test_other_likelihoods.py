@@ -109,6 +109,43 @@ def test_counts_that_are_all_zero():
     assert GPRegressor(likelihood="count").fit(np.arange(30), np.zeros(30)).predict([3]) < 0.2
 
 
+@pytest.mark.parametrize("dispersion", [1e-9, 0.3])
+def test_the_mean_within_a_run_of_zeros_is_small(dispersion):
+    x, _, rng = wave(80)
+    y = rng.poisson(500 * (x > 3) * rng.gamma(1 / dispersion, dispersion, len(x)))
+    mean = GPRegressor(likelihood="count").fit(x, y).predict(x)
+    assert np.median(mean[x < 3]) < 0.5
+    assert_allclose(mean.sum(), y.sum(), rtol=0.2)
+
+
+def test_knowing_the_exposure_is_no_skill():
+    x, _, rng = wave(100)
+    exposure = rng.uniform(0.1, 20, len(x))
+    model = GPRegressor(likelihood="count").fit(x, rng.poisson(3 * exposure), exposure=exposure)
+    assert model.summary().verdict[0].code == "no_better_than_mean"
+
+
+def test_changing_noise_that_is_none_in_places():
+    x, f, rng = wave(80)
+    y = np.maximum(f, 0) * (1 + 0.3 * rng.standard_normal(len(x)))
+    dist = GPRegressor(likelihood="heteroscedastic").fit(x, y).predict_dist([1.6, 4.7])
+    assert_allclose(dist.mean, [1, 0], atol=0.2)
+    assert 0.2 < dist.std[0] < 0.6 and dist.std[1] < 0.02
+
+
+@pytest.mark.parametrize("name", ["student_t", "laplace"])
+def test_a_narrow_peak_is_not_taken_for_outliers(name):
+    x, _, rng = wave()
+    y = 50 * np.exp(-((x - 3) ** 2) / 0.03) + 0.3 * rng.standard_normal(len(x))
+    assert_allclose(GPRegressor(likelihood=name).fit(x, y).predict([3.0]), 50, atol=2)
+
+
+def test_student_t_converges_where_rows_turn_from_outliers_to_signal():
+    x, _, rng = wave(60)
+    y = np.exp(1.5 * x) + rng.standard_normal(len(x))
+    assert_allclose(GPRegressor(likelihood="student_t").fit(x, y).predict(x), y, atol=20)
+
+
 def test_gross_outliers_leave_student_t_alone():
     x, f, rng = wave()
     y = f + 0.1 * rng.standard_normal(len(x))
@@ -133,7 +170,7 @@ def test_a_likelihood_of_ones_own(inference, tmp_path):
             return stats.weibull_min(self.shape, scale=np.exp(f))
 
     x, f, rng = wave(80)
-    model = GPRegressor(likelihood=Weibull(), inference=inference, hyperparameters="map")
+    model = GPRegressor("RBF()", likelihood=Weibull(), inference=inference, hyperparameters="map")
     model.fit(x, 500 * np.exp(f) * rng.weibull(3, len(x))).save(tmp_path / "m")
     assert_allclose(model.likelihood_.shape, 3, rtol=0.25)
     assert_same(covary.load(tmp_path / "m").predict_dist(x[:3]), model.predict_dist(x[:3]))
@@ -146,7 +183,7 @@ def test_held_parameters_stay():
 
 
 def test_a_long_series_takes_state_space():
-    x, f, rng = wave(5000)
+    x, f, rng = wave(3000)
     model = GPRegressor(likelihood="count").fit(x, rng.poisson(np.exp(f)))
     assert model.solver_ == "statespace"
     assert_allclose(model.predict(x), np.exp(f), rtol=0.25)
@@ -174,6 +211,7 @@ def test_the_summary_names_a_better_likelihood(noise, code):
         ({"likelihood": "gamma"}, [1, 0, 3], {}, "is 0 in row 1.*above 0"),
         ({"likelihood": "binomial"}, [1, 5, 3], {"trials": 4}, "row 1.*trials"),
         ({"likelihood": "count"}, [1, 2, 3], {"exposure": [1, 0, 1]}, "exposure is 0.0 in row 1"),
+        ({}, [1, 2, 3], {"censored": "left"}, "Every row is censored on the left"),
         ({}, [1, 2, 3], {"exposure": 2}, "no meaning for the gaussian"),
         ({"likelihood": "count"}, [1, 2, 3], {"noise": 0.1}, "Known variances"),
         ({"likelihood": "count", "noise": 1}, [1, 2, 3], {}, "takes no noise"),

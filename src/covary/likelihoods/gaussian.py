@@ -1,6 +1,6 @@
 """Normal noise."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy
@@ -60,7 +60,7 @@ class Additive(Likelihood):
 class Gaussian(Additive):
     """y = f + normal noise of variance `noise`."""
 
-    methods = ("exact", "ep", "laplace", "variational", "mcmc")
+    methods: ClassVar[tuple[str, ...]] = ("exact", "ep", "laplace", "variational", "mcmc")
 
     def observation(self, f: Array) -> Any:
         return Frozen(scipy.stats.norm, f, np.sqrt(self.noise))

@@ -9,7 +9,7 @@ from covary.errors import InputError, listing, warn
 from covary.inference import slice_sampling
 from covary.inference.latent_process import LatentProcess
 from covary.inference.objective import Mode, Objective
-from covary.inference.process import Rows
+from covary.inference.process import Process, Rows
 from covary.likelihoods import Bernoulli, Likelihood
 from covary.likelihoods.names import name_of
 from covary.numerics.memory import require_memory
@@ -130,7 +130,7 @@ def _best_mode(recipe: Recipe, process: LatentProcess, rows: Rows, solver: Solve
     return mode
 
 
-def _at(process: LatentProcess, rows: Rows, solver: Solver) -> Mode:
+def _at(process: Process, rows: Rows, solver: Solver) -> Mode:
     objective = Objective.of(process, rows, solver, "fixed")
     objective = replace(objective, evidence=objective.evidence.rough())
     theta = objective.evidence.space.theta(process)
