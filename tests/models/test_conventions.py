@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from covary import Fixed, GPRegressor, Param, priors
 from covary.kernels import RBF, Linear
+from covary.numerics.threads import own_threads
 
 ONE_COLUMN = {"check_fit1d": "A 1-D X is one column"}
 
@@ -79,6 +80,15 @@ def test_calls_from_several_threads():
     with ThreadPoolExecutor(4) as pool:
         assert_allclose(list(pool.map(large_job, range(6))), [expected] * 6, rtol=1e-13)
     assert threadpool_info() == limits
+
+
+def test_the_blas_is_serial_whichever_thread_calls():
+    @own_threads
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    with threadpool_limits(2), ThreadPoolExecutor(1) as pool:
+        assert counts() == pool.submit(counts).result() == {1}
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork here")

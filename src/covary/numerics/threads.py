@@ -33,6 +33,12 @@ def _blas_libraries() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _set_threads(library: Any, count: int) -> None:
+    """threadpoolctl 3.8 ignores every thread but the first that asked, so that they do not fight.
+    Ours take turns, and a fit in another thread would crawl with the BLAS's workers spinning."""
+    getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
+
+
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="covary")
@@ -51,7 +57,7 @@ class _OwnThreads(ContextDecorator):
             if not self.users:
                 self.limits = [library.get_num_threads() for library in _blas_libraries()]
                 for library in _blas_libraries():
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
             self.users += 1
 
     def __exit__(self, *exception: object) -> None:
@@ -59,7 +65,7 @@ class _OwnThreads(ContextDecorator):
             self.users -= 1
             if not self.users:
                 for library, limit in zip(_blas_libraries(), self.limits, strict=True):
-                    library.set_num_threads(limit)
+                    _set_threads(library, limit)
 
 
 own_threads = _OwnThreads()
