@@ -96,8 +96,8 @@ def validate(
     """Score `left_out`, the predictions of y[positions]. None if there is nothing to judge by.
 
     X has one row an input. `optimism` is the log density, over all rows together, that the model
-    could have gained from noise alone by tuning its hyperparameters on these same rows. The baselines
-    are told each row's `size`, its exposure or trials, as the model was.
+    could have gained from noise alone by tuning its hyperparameters on these same rows. The
+    baselines are told each row's `size`, its exposure or trials, as the model was.
     """
     rng, most = np.random.default_rng(0), min(_MOST_ROWS, _MOST_CELLS // len(X))
     scored = rng.choice(len(positions), min(len(positions), most), replace=False)

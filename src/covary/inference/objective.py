@@ -1,7 +1,7 @@
 """The log posterior of the hyperparameters, and its peaks."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Process, Rows
 from covary.inference.space import Space
 from covary.numerics import Array
+from covary.numerics.caching import cached_property
 from covary.numerics.optimise import maximise
 from covary.solvers.base import NotCovariance, Posterior, Solver
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from covary.inference.sites import Marginals, Sites
 from covary.kernels import Kernel
 from covary.kernels.layouts import Band, triangle_bands
 from covary.numerics import Array, Indices
+from covary.numerics.caching import cached_property
 from covary.numerics.linalg import add_square, cholesky, invert_triangle, square_triangle
 from covary.numerics.threads import Result, parallel_map, parallel_sum
 from covary.solvers import Dense, Solver, triangle_loops

@@ -10,8 +10,8 @@ from covary.inference.information import nearest_rows
 from covary.inference.objective import Mode, Objective
 from covary.inference.process import Process, Rows
 from covary.inference.search import find_mode, pilot_sizes
-from covary.likelihoods.labels import Labels
 from covary.kernels.columns import Scales
+from covary.likelihoods.labels import Labels
 from covary.numerics import Indices
 from covary.selection import structure
 from covary.solvers import Dense, Solver
