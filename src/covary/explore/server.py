@@ -4,9 +4,11 @@ import gc
 import socket
 import threading
 import webbrowser
+from contextlib import suppress
 
 import matplotlib
 import uvicorn
+from starlette.types import ASGIApp
 
 from covary.cli.messages import say
 from covary.cli.source import Source
@@ -27,25 +29,28 @@ def serve(source: Source | None, port: int | None, browse: bool, most_megabytes:
         if source:
             bench.open(Table.read(source))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/{'#file' if source else ''}"
-        config = uvicorn.Config(
-            guarded(application(bench, most_megabytes)),
-            log_level="warning",
-            lifespan="off",
-            ws="none",
-            timeout_keep_alive=600,
-            timeout_graceful_shutdown=2,
-        )
         print(address, flush=True)
         say("The explorer is at that address. Press Ctrl-C to stop it.")
         if browse:  # some browsers do not return until they are closed
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        # Each redraw leaves cycles that hold arrays. Free them soon, with no scan of the imports.
-        gc.freeze()
-        gc.set_threshold(700)
-        try:
-            uvicorn.Server(config).run([listener])
-        except KeyboardInterrupt:  # the usual way to end, and so no failure
-            bench.stop()
+        run_until_stopped(guarded(application(bench, most_megabytes)), listener)
+        bench.stop()
+
+
+def run_until_stopped(app: ASGIApp, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        lifespan="off",
+        ws="none",
+        timeout_keep_alive=600,
+        timeout_graceful_shutdown=2,
+    )
+    # Each redraw leaves cycles that hold arrays. Free them soon, with no scan of the imports.
+    gc.freeze()
+    gc.set_threshold(700)
+    with suppress(KeyboardInterrupt):  # the usual way to end, and so no failure
+        uvicorn.Server(config).run([listener])
 
 
 def _listen(port: int | None) -> socket.socket:
