@@ -25,7 +25,7 @@ def state(kernel, bayesian, inducing, gaps=3, rows=9):
     rng = np.random.default_rng(0)
     X, Y = rng.normal(size=(2, rows)), rng.normal(size=(rows, 3))
     Y.flat[rng.permutation(Y.size)[:gaps]] = np.nan
-    space = Hyperparameters(kernel.bind(coordinates(2)), None, X, 1.0)
+    space = Hyperparameters(kernel.bind(coordinates(2)), None, X, X[0], 1.0)
     positions = Positions(X, rng.uniform(0.1, 0.4, X.shape) if bayesian else None)
     Z = rng.normal(size=(2, inducing)) if inducing else None
     return State(space, space.start(noise=8.0), positions, Z, Y, rng.normal(size=gaps))

@@ -7,6 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import covary
 from covary import DeepGPRegressor, GPRegressor, InputError
+from covary.latent import layer
 from covary.solvers import Inducing
 
 
@@ -30,7 +31,8 @@ def test_check_estimator(estimator, check):
     check(estimator)
 
 
-def test_one_layer_is_a_sparse_gp():
+def test_one_layer_is_a_sparse_gp(monkeypatch):
+    monkeypatch.setattr(layer, "NUGGET", 1e-12)  # the sparse GP has none
     X, y = smooth(120)
     deep = DeepGPRegressor(1, n_inducing=8, batch_size=40, max_iter=100).fit(X, y)
     sparse = GPRegressor(
@@ -41,9 +43,9 @@ def test_one_layer_is_a_sparse_gp():
         solver=Inducing(points=deep.inducing_points_[0]),
     ).fit(X, y)
     new = smooth(30, seed=1)[0]
-    assert_same(deep.predict_dist(new), sparse.predict_dist(new), 1e-4)
-    assert_allclose(deep.predict_dist(new).cov, sparse.predict_dist(new).cov, atol=1e-6)
-    assert_allclose(deep.lower_bound_, sparse.log_marginal_likelihood_value_, atol=1e-3)
+    assert_same(deep.predict_dist(new), sparse.predict_dist(new), 1e-6)
+    assert_allclose(deep.predict_dist(new).cov, sparse.predict_dist(new).cov, atol=1e-8)
+    assert_allclose(deep.lower_bound_, sparse.log_marginal_likelihood_value_, atol=1e-5)
 
 
 def test_it_beats_a_plain_gp_on_a_step(model):
@@ -79,6 +81,29 @@ def test_units_and_origins_change_nothing():
     first = DeepGPRegressor(n_inducing=15, max_iter=60).fit(X, y).predict_dist(X)
     second = DeepGPRegressor(n_inducing=15, max_iter=60).fit(moved, 1e6 * y + 5).predict_dist(moved)
     assert_allclose([(second.mean - 5) / 1e6, second.std / 1e6], [first.mean, first.std], atol=1e-5)
+
+
+@pytest.mark.parametrize("kernel", ["Rotated()", "Geographic()"])
+def test_a_kernel_on_mapped_coordinates_has_both_its_columns_shifted(kernel):
+    X = np.random.default_rng(0).uniform(0, 40, (60, 2))
+    y = np.sin(X.sum(axis=1) / 10)
+    model = DeepGPRegressor(kernel=kernel, n_inducing=15, max_iter=60).fit(X, y)
+    assert model.score(X, y) > 0.95 and set(model.summary().to_dict()["shifts"]) == {"x0", "x1"}
+
+
+@pytest.mark.parametrize(("cycles", "rows"), [(5, 100), (20, 300)])
+def test_a_wiggly_function_is_not_taken_for_noise(cycles, rows):
+    x = np.linspace(0, 1, 2 * rows - 1)
+    y = np.sin(2 * np.pi * cycles * x)
+    model = DeepGPRegressor(max_iter=150).fit(x[::2], y[::2])
+    assert np.sqrt(np.mean((model.predict(x[1::2]) - y[1::2]) ** 2)) < 0.05
+
+
+def test_a_period_is_found_from_the_target():
+    x = np.random.default_rng(0).uniform(0, 30, 80)
+    model = DeepGPRegressor(kernel="Periodic()", n_inducing=15, max_iter=100)
+    new = np.linspace(30, 35, 20)
+    assert model.fit(x, np.sin(2 * x)).score(new, np.sin(2 * new)) > 0.95
 
 
 def test_a_mixed_table_with_gaps_in_three_layers(tmp_path):

@@ -99,6 +99,24 @@ def test_spare_coordinates_are_switched_off():
     assert str(model.summary()).count("switched off") == 3
 
 
+def test_relevance_is_traced_back_through_a_rotation():
+    model = GPLVM(kernel="Rotated(RBF())", n_inducing=15, max_iter=10).fit(spiral(50)[1])
+    kernel = model.kernel_
+    turn = np.radians(kernel.angle)
+    squares = np.array([np.cos(turn), np.sin(turn)]) ** 2
+    weights = [squares, squares[::-1]] @ kernel.kernel.lengthscale**-2.0
+    weights *= model.embedding_.var(axis=0)
+    assert_allclose(model.relevance_, weights / weights.max(), rtol=0.05)
+
+
+def test_pruning_ends_when_a_dropped_coordinate_grows_back():
+    rng = np.random.default_rng(0)
+    Y = rng.normal(size=(50, 2)) @ rng.normal(size=(2, 6)) + 0.1 * rng.normal(size=(50, 6))
+    model = GPLVM(kernel="Linear(origin=[1, 2])", bayesian=True, n_inducing=15).fit(Y)
+    main = np.linalg.svd((Y - Y.mean(axis=0)) / Y.std(axis=0))[0][:, 0]
+    assert abs(np.corrcoef(model.embedding_[:, 0], main)[0, 1]) > 0.95
+
+
 def test_rows_beyond_the_sample_are_placed(monkeypatch):
     monkeypatch.setattr(gplvm_fit, "_TRIAL_ROWS", 100)
     monkeypatch.setattr(gplvm_fit, "_MOST_ROWS", 200)
@@ -153,6 +171,7 @@ def test_tiny_and_degenerate_tables(Y, bayesian):
         (lambda m: GPLVM(0).fit(np.eye(4)), "n_components"),
         (lambda m: GPLVM(bayesian="yes").fit(np.eye(4)), "bayesian"),
         (lambda m: GPLVM(kernel=3).fit(np.eye(4)), "kernel"),
+        (lambda m: GPLVM(kernel="Constant()").fit(np.eye(4)), "cannot place rows"),
         (lambda m: GPLVM().fit(np.ones((5, 2))), "No column of X varies"),
         (lambda m: m.inverse_transform([[0, 1]]), "1 finite coordinate"),
         (lambda m: m.plot(color=[1, 2]), "each of the 150 rows"),

@@ -20,6 +20,10 @@ class Axis(NamedTuple):
     categorical: bool = False
     period: float | None = None
 
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        return (self.column,)
+
     def embed(self, X: Array) -> Array:
         x = X[self.column]
         if self.period:
@@ -60,6 +64,18 @@ def embed(axes: Axes, X: Array) -> Array:
     """One row a coordinate, one column a point."""
     rows = [axis.embed(X) * np.sqrt(weight) for axis, weight in axes.items()]
     return np.vstack(rows) if rows else np.zeros((1, X.shape[1]))
+
+
+def column_weights(axes: Axes, X: Array) -> Array:
+    """For each column, the variance of the embedded points when that column alone varies."""
+    weights, middle = np.zeros(len(X)), X.mean(axis=1)
+    points = np.repeat(middle[:, None], X.shape[1], axis=1)
+    for axis, weight in axes.items():
+        for column in axis.inputs:
+            points[column] = X[column]
+            weights[column] += weight * axis.embed(points).var(axis=1).sum()
+            points[column] = middle[column]
+    return weights
 
 
 def bisect(members: Indices, places: Array, most: int) -> list[Indices]:

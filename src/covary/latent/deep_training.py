@@ -9,6 +9,7 @@ from covary import progress
 from covary.inference.beliefs import target_variance
 from covary.kernels import Kernel
 from covary.kernels.columns import Columns, Scales
+from covary.kernels.geometry import column_weights
 from covary.latent.deep_bound import Estimate, LayerGradient, expected_log_likelihood
 from covary.latent.hyperparameters import Hyperparameters
 from covary.latent.layer import Layer, inverse, ordered_basis, spread_points
@@ -18,6 +19,9 @@ from covary.numerics.memory import require_memory
 from covary.numerics.threads import parallel_map
 from covary.parameters import Fixed, Param
 
+_START_ROWS, _PROBE_ROWS = 5000, 1000
+_FIRST_SHIFT, _MOST_HALVINGS = 0.22, 10
+_HARM = 0.3  # of the top layer's variance, which a new hidden layer may scramble
 _LAST_ROWS = 4000  # a short table is repeated to this length in the last step, with new draws
 _SHALLOW = 0.1  # of the steps fit the top layer alone
 _ADAM = 0.03  # a step in a parameter's logarithm, or in an input's standard deviations
@@ -95,7 +99,8 @@ class Learner:
 
     def move_basis(self, by: LayerGradient, by_noise: float, rows: int, pace: float) -> None:
         gradient = self.space.with_prior(self.theta, by.kernel, by_noise)[1]
-        step, noise = _ADAM * self.by_theta.direction(gradient), self.space.entries("noise")
+        step = _ADAM * self.space.strides(self.theta) * self.by_theta.direction(gradient)
+        noise = self.space.entries("noise")
         # The noise may have far to fall, and its natural step is known.
         step[noise] += _NOISE * np.log1p(np.maximum(2 * gradient[noise] / rows, -0.9))
         self.theta = self.space.beliefs.clip(self.theta + pace * step)
@@ -116,12 +121,19 @@ class Training:
         self.design, self.X, self.doubt, self.y, self.rng = design, X, doubt, y, rng
         self.units = Scales(X, y, 1.0).std * numeric * (np.ptp(X, axis=1) > 0)
         self.level, self.moved = float(y.mean()), np.zeros(0, dtype=np.int64)
-        self.some = X.take(rng.permutation(len(y))[:5000], axis=1)
-        space = Hyperparameters(design.kernel, design.noise, self.some, target_variance(y))
-        theta = space.start(lengthscale=0.4, noise=2.0)
+        rows = rng.permutation(len(y))[:_START_ROWS]
+        self.some, self.some_y = X.take(rows, axis=1), y[rows]
+        space = self._hyperparameters(design.noise, target_variance(y))
+        # Small steps from a guess would take a wiggly function for noise. The noise starts high
+        # all the same, to leave the hidden layers room.
+        theta, noisy = space.piloted(), space.start(noise=2.0)
+        theta = np.where(space.entries("noise"), np.maximum(theta, noisy), theta)
         Z = spread_points(space.at(theta)[0], self.some, design.inducing, rng)
         self.learners = [Learner(space, theta, Z, self.units[:, None], 1)]
         self.waiting = np.zeros(0, dtype=np.int64)
+
+    def _hyperparameters(self, noise: Param | None, variance: float) -> Hyperparameters:
+        return Hyperparameters(self.design.kernel, noise, self.some, self.some_y, variance)
 
     @property
     def network(self) -> Network:
@@ -131,16 +143,25 @@ class Training:
 
     def deepen(self) -> None:
         top, design = self.learners[-1], self.design
-        relevance = np.zeros(len(self.X))
-        for axis, weight in top.kernel.axes().items():
-            relevance[axis.column] += weight * self.units[axis.column] ** 2
+        relevance = column_weights(top.kernel.axes(), self.some) * (self.units > 0)
         self.moved = np.sort(np.argsort(-relevance)[: min(design.width, (relevance > 0).sum())])
         if len(self.moved):
-            space = Hyperparameters(design.kernel, Fixed(1.0), self.some, 1.0)
-            theta = space.start(lengthscale=0.4, variance=0.05)
+            space = self._hyperparameters(Fixed(1.0), 1.0)
+            theta = space.start(lengthscale=0.4, variance=self._harmless_shift() ** 2)
             Z = top.layer.basis.Z
             for _ in range(design.layers - 1):
                 self.learners.insert(0, Learner(space, theta, Z, top.units, len(self.moved)))
+
+    def _harmless_shift(self) -> float:
+        """In the inputs' standard deviations: a spread that keeps most of the top layer's fit."""
+        top, X = self.learners[-1].layer, self.some[:, :_PROBE_ROWS].copy()
+        values, nudge, shift = top.values(X), np.zeros_like(X), _FIRST_SHIFT
+        nudge[self.moved] = (self.units[:, None] * self.rng.standard_normal(X.shape))[self.moved]
+        for _ in range(_MOST_HALVINGS):
+            if np.mean((top.values(X + shift * nudge) - values) ** 2) <= _HARM * values.var():
+                break
+            shift /= 2
+        return shift
 
     def estimate(self, rows: Indices) -> Estimate:
         X = self.X.take(rows, axis=1)

@@ -9,6 +9,7 @@ import numpy as np
 from covary import progress
 from covary.kernels import Kernel
 from covary.kernels.columns import Columns
+from covary.kernels.geometry import column_weights
 from covary.latent import starts
 from covary.latent.encoding import Encoder
 from covary.latent.filling import Filler
@@ -141,7 +142,7 @@ def _best_start(design: Design, Y: Array, rng: np.random.Generator) -> State:
     for i, start in enumerate((starts.principal, starts.geodesic)):
         progress.report(f"Trying start {i + 1} of 2")
         X = start(whole, design.size, rng)
-        space = Hyperparameters(design.kernel, None, X, 1.0)
+        space = Hyperparameters(design.kernel, None, X, whole[:, 0], 1.0)
         space.beliefs.lower[-1] = np.log(_LEAST_NOISE)
         positions = Positions(X, np.full_like(X, 0.1) if design.bayesian else None)
         theta = space.start(lengthscale=0.25, noise=4.0)
@@ -161,9 +162,11 @@ def _pruned(state: State, steps: int) -> State:
     which no gradient leads away from.
     """
     rival, value = state, state.objective()[0]
-    while len(active := np.flatnonzero(rival.positions.mean.var(axis=1) > 0.05)) > 1:
+    untried = np.ones(len(state.positions.mean), dtype=bool)  # a dropped one can grow back
+    while len(active := np.flatnonzero(untried & (rival.positions.mean.var(axis=1) > 0.05))) > 1:
         progress.report(f"Trying {len(active) - 1} of the coordinates")
         weakest = active[_relevance(rival.encoder())[active].argmin()]
+        untried[weakest] = False
         rival, rival_value = rival.without(weakest).climbed(steps)
         if rival_value > value:  # which may be owed to the further steps alone
             state, value = state.climbed(steps)
@@ -190,9 +193,7 @@ def _climb(state: State, Y: Array, design: Design, rng: np.random.Generator) -> 
 
 def _relevance(encoder: Encoder) -> Array:
     """The kernel's weight for each coordinate, times the variance of the rows along it."""
-    X, weights = encoder.anchors.mean, np.zeros(len(encoder.anchors.mean))
-    for axis, weight in encoder.layer.basis.kernel.axes().items():
-        weights[axis.column] += weight * X[axis.column].var()
+    weights = column_weights(encoder.layer.basis.kernel.axes(), encoder.anchors.mean)
     return weights / (weights.max() or 1.0)
 
 

@@ -88,7 +88,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         size = as_count("n_components", self.n_components, MOST_COMPONENTS)
         design = Design(
-            kernel=as_kernel(self.kernel).bind(coordinates(size)),
+            kernel=_on_coordinates(as_kernel(self.kernel), size),
             bayesian=as_flag("bayesian", self.bayesian),
             inducing=as_count("n_inducing", self.n_inducing, MOST_INDUCING, default=0),
             steps=as_count("max_iter", self.max_iter, 10**6),
@@ -180,3 +180,13 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _restore(self, state: archive.Document) -> None:
         outputs = Outputs.restore(state["outputs"], self.schema_.inputs)
         self._adopt(outputs, Embedding.restore(state["embedding"], len(outputs.varying)))
+
+
+def _on_coordinates(kernel: Kernel, size: int) -> Kernel:
+    bound = kernel.bind(coordinates(size))
+    if all(getattr(axis, "categorical", False) for axis in bound.axes()):
+        raise InputError(
+            f"The kernel {kernel!r} does not vary smoothly with the coordinates, so it cannot "
+            "place rows. Use one such as RBF() or Linear()."
+        )
+    return bound
