@@ -54,9 +54,9 @@ def problems(part, options):
         for rows in (50, 300, 1500):
             X = rng.normal(size=(rows + 200, columns)) @ rng.normal(size=(columns, columns))
             yield rows, repeat, X[200:], X[:200], [10]
-    if part == "large":
+    for repeat in range(options.repeats if part == "large" else 0):
         X = planted(8, options.rows + 10_000, 5, rng)
-        yield options.rows, 0, X[10_000:], X[:10_000], options.limits
+        yield options.rows, repeat, X[10_000:], X[:10_000], options.limits
 
 
 def cases(library, options):
@@ -77,8 +77,9 @@ def show(part, records):
         header = [f"{name} {limit or ''}" for name, limit in means.columns]
         print_table(["Held-out log density", *header], means.round(3).itertuples())
     elif part == "large":
-        rows = records[["library", "limit", "seconds", "density", "found"]].round(4).to_numpy()
-        print_table(["Library", "Limit", "Seconds", "Held-out log density", "Clusters"], rows)
+        rows = records[["repeat", "library", "limit", "seconds", "density", "found"]].round(4)
+        header = ["Table", "Library", "Limit", "Seconds", "Held-out log density", "Clusters"]
+        print_table(header, rows.sort_values("repeat", kind="stable").to_numpy())
     else:
         right = records["found"] == (records["case"] if part == "planted" else 1)
         rows = [
@@ -115,6 +116,7 @@ def main():
     parser.add_argument("--data", help="the folder of faithful.csv and galaxies.csv")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rows", type=int, default=10**6)
+    parser.add_argument("--repeats", type=int, default=3, help="how many large tables")
     parser.add_argument(
         "--limits", type=int, nargs="+", default=[8, 12], help="for the large table"
     )

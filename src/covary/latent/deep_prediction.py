@@ -139,7 +139,7 @@ class DeepMixture(Mixture):
 
     def _linear(self, A: Array) -> Mixture:
         joint, factor = self._joint
-        parts = joint._linear(A * factor).components
+        parts = [path._linear(A * factor) for path in joint.components]
         for part in parts:
             part.mean = part.mean + A @ self.mean
         return Mixture(parts)

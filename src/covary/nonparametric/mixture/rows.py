@@ -71,18 +71,21 @@ class Coding:
 
     def read(self, points: Array) -> Rows:
         """A label that the fit never saw counts as empty."""
-        at = self.numbers
-        numbers = (points[at] - self.centre[at, None]) / self.scale[at, None]
+        numbers = np.empty((points.shape[1], len(self.numbers)))
+        for column, k in zip(numbers.T, self.numbers, strict=True):  # no copy of a long table
+            column[:] = (points[k] - self.centre[k]) / self.scale[k]
         values = points[self.labelled].T
         codes = np.where(self.flags, values > self.centre[self.labelled], values)
         empty = np.isnan(values) | (codes == self.blanks) | (codes >= np.diff(self.edges))
         codes = np.where(empty, -1, codes + self.edges[:-1]).astype(np.int64, order="C")
-        return Rows(np.ascontiguousarray(numbers.T), codes)
+        return Rows(numbers, codes)
 
     def blurred(self, rows: Rows, rng: np.random.Generator) -> Rows:
         """Undo rounding. Otherwise each repeated value would be a cluster of no width."""
-        noise = rng.standard_normal(rows.numbers.shape) * self.blur[self.numbers]
-        return Rows(rows.numbers + noise, rows.codes)
+        numbers = rng.standard_normal(rows.numbers.shape)
+        numbers *= self.blur[self.numbers]
+        numbers += rows.numbers
+        return Rows(numbers, rows.codes)
 
     def log_jacobian(self, rows: Rows) -> Array:
         return ~np.isnan(rows.numbers) @ -np.log(self.scale[self.numbers])
