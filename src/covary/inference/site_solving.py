@@ -9,6 +9,7 @@ from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Rows
 from covary.inference.sites import Marginals, Sites
 from covary.kernels import Kernel
+from covary.kernels.base import Pullback
 from covary.kernels.layouts import Band, triangle_bands
 from covary.numerics import Array, Indices
 from covary.numerics.caching import cached_property
@@ -19,6 +20,7 @@ from covary.solvers.base import Observations, Posterior
 from covary.solvers.dense import DensePosterior, not_covariance
 
 _SIDE_BY_SIDE = 250  # rows, from which the latent functions are worth a thread each
+_KEPT_BANDS = 4  # up to 720 rows, the kernel's work arrays are kept for the gradient
 
 
 def cavity(posterior: Posterior, rows: Indices) -> tuple[Array, Array]:
@@ -147,13 +149,19 @@ class _DenseSiteSolver(SiteSolver):
     """The kernel is evaluated once for all the iterations, and pulled back once for all classes."""
 
     @cached_property
+    def _pullbacks(self) -> dict[tuple[int, Band], Pullback]:
+        return {}
+
+    @cached_property
     def _matrices(self) -> dict[int, Array]:
         def lower_triangle(kernel: Kernel) -> Array:
             n = len(self.rows)
-            K, no_noise = np.zeros((n, n), order="F"), np.zeros(n)
+            K, no_noise, kept = np.zeros((n, n), order="F"), np.zeros(n), self._pullbacks
 
             def fill(band: Band) -> None:
-                values = kernel.evaluate(self.X, self.X, band)[0]
+                values, pullback = kernel.evaluate(self.X, self.X, band)
+                if len(triangle_bands(n)) <= _KEPT_BANDS:
+                    kept[id(kernel), band] = pullback
                 triangle_loops.unpack(values, no_noise, band.start, band.stop, K.T)
 
             parallel_map(fill, triangle_bands(n))
@@ -197,7 +205,7 @@ class _DenseSiteSolver(SiteSolver):
         def pull_back(band: Band) -> tuple[Array, ...]:
             adjoint = np.empty(band.size)
             triangle_loops.pack_adjoint(U, inverse.T, band.start, band.stop, adjoint, np.empty(n))
-            pullback = kernel.evaluate(X, X, band)[1]
+            pullback = self._pullbacks.get((id(kernel), band)) or kernel.evaluate(X, X, band)[1]
             if not inputs:
                 return (pullback(adjoint, None),)
             by_X = np.zeros_like(X)

@@ -26,8 +26,8 @@ def _routine(module: Any, name: str) -> Callable[..., None]:
     return ctypes.CFUNCTYPE(None)(_capsule_pointer(capsule, _capsule_name(capsule)))
 
 
-_gemm, _syrk, _trmm, _trsm = (
-    _routine(cython_blas, f"d{n}") for n in ("gemm", "syrk", "trmm", "trsm")
+_gemm, _syrk, _trmm, _trsm, _trsv = (
+    _routine(cython_blas, f"d{n}") for n in ("gemm", "syrk", "trmm", "trsm", "trsv")
 )
 _potrf, _trtri, _lauum = (_routine(cython_lapack, f"d{n}") for n in ("potrf", "trtri", "lauum"))
 
@@ -91,6 +91,9 @@ def trsm(
     L: Array, B: Array, right: bool = False, transpose: bool = False, scale: float = 1.0
 ) -> None:
     """B becomes L⁻¹ B, or B L⁻¹. By halves it is a third faster, since `gemm` is better tuned."""
+    flag = b"T" if transpose else b"N"
+    if B.shape[1] == 1 and not right and scale == 1:  # `trsm` would first pack all of L
+        return _trsv(b"L", flag, b"N", _int(len(L)), *_matrix(L), _matrix(B)[0], _int(1))
     if len(L) <= _SOLVED_WHOLE or 4 * B.size <= _SOLVED_WHOLE * len(L):
         return _small_trsm(L, B, right, transpose, scale)
     half = len(L) // 16 * 8
@@ -98,7 +101,6 @@ def trsm(
     first, second = ends if right == transpose else ends[::-1]
     solved, rest = (B[:, first], B[:, second]) if right else (B[first], B[second])
     trsm(L[first, first], solved, right, transpose, scale)
-    flag = b"T" if transpose else b"N"
     flags, factors = ((b"N", flag), (solved, below)) if right else ((flag, b"N"), (below, solved))
     sizes = *map(_int, rest.shape), _int(solved.shape[right])
     blocks = *_matrix(factors[0]), *_matrix(factors[1])

@@ -36,6 +36,8 @@ def _triangular(
 ) -> None:
     """A triangular product or solve, whose rows or columns are independent."""
     count, shares = B.shape[0 if right else 1], _shares(len(L) * B.size)
+    if shares == 1:
+        return routine(L, B, right, transpose, scale)
     parts = [B[part] if right else B[:, part] for part in blocks(count, -(-count // shares))]
     parallel_map(lambda part: routine(L, part, right, transpose, scale), parts)
 
