@@ -123,6 +123,13 @@ def test_an_update_is_a_fit_at_the_same_hyperparameters():
         model.update(X[:1], [7])
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_fine_pattern_in_two_of_five_columns(seed):
+    X = np.random.default_rng(seed).random((900, 5))
+    y = np.sin(15 * X[:, 0]) * np.sin(15 * X[:, 1]) > 0
+    assert GPClassifier().fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.85
+
+
 def test_the_verdict_on_noise_and_on_a_ring():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(150, 2))

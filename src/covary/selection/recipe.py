@@ -21,6 +21,8 @@ _SETTLED = {"average": 0.02, "map": 1e-8, "ml": 1e-8}  # nats left to gain
 _PILOT = 1000  # rows
 _PATCHES = 4
 _SHORTFALL, _WORTH_A_STEP = 0.015, 0.002  # nats a row
+_UNEXPLAINED = 0.8  # the share of the labels' entropy that is left, above which to look again
+_FINE_ROWS, _FINE_GAIN = 100, 3.0  # rows, and nats
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,11 @@ class Recipe:
         rows = objective.evidence.rows
         # Rival modes are the rule in few columns, and rare in many.
         restarts = 1 if self.choose_structure and len(rows.X) > 3 else 3
-        if isinstance(objective.evidence.space.template.likelihood, Labels):
+        if labels := isinstance(objective.evidence.space.template.likelihood, Labels):
             restarts = 0  # they have no noise, which is what detail gets mistaken for
         sizes = pilot_sizes(len(rows), 200 if self.choose_structure else 500)
         mode = find_mode(objective, self.rng.permutation(len(rows)), sizes, restarts)
+        mode = _with_second_look(mode) if labels else mode
         return structure.choose(mode) if self.choose_structure else mode
 
     def _pilot_rows(self, rows: Rows) -> Indices:
@@ -74,6 +77,19 @@ class Recipe:
         centres, scattered = np.split(self.rng.choice(n, _PILOT // 2, replace=False), [_PATCHES])
         patches = [nearest_rows(coordinates, centre, reach)[places] for centre in centres]
         return np.unique(np.concatenate([scattered, *patches]))
+
+
+def _with_second_look(mode: Mode) -> Mode:
+    """A fine pattern of labels in a few of the columns passes for chance at every start, until
+    a climb from short length scales has let go of the other columns."""
+    objective = mode.objective
+    counts = np.unique(objective.evidence.rows.y, return_counts=True)[1]
+    chance = float(counts @ np.log(counts / counts.sum()))
+    if counts.sum() < _FINE_ROWS or mode.value > _UNEXPLAINED * chance:
+        return mode
+    rival = mode.rivalled_by(mode.process)[0]  # so that each search keeps its own latest sites
+    fine = rival.climb(objective.beliefs.finest()[0])
+    return fine if fine.value > mode.value + _FINE_GAIN else mode
 
 
 def _misleads(solver: Solver, pilot: Mode) -> bool:
