@@ -161,6 +161,19 @@ def test_censoring_takes_the_bias_out():
     assert_allclose(model.predict([np.pi / 2]), 1, atol=0.2)
 
 
+@pytest.mark.parametrize("seed", [1, 4])
+def test_heavy_censoring_misleads_neither_the_fit_nor_its_verdict(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 10, 400)
+    y = 0.3 * np.sin(x) + rng.standard_normal(len(x))
+    model = GPRegressor().fit(x, np.minimum(y, -0.9), censored=y > -0.9)
+    assert_allclose(model.likelihood_.noise, 1, rtol=0.3)
+    assert [finding.code for finding in model.summary().verdict][1:] == [
+        "calibrated",
+        "censored_rows",
+    ]
+
+
 @pytest.mark.parametrize("inference", ["ep", "laplace", "variational"])
 def test_a_likelihood_of_ones_own(inference, tmp_path):
     class Weibull(Likelihood):

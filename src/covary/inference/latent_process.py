@@ -80,8 +80,9 @@ class LatentProcess(Process):
 
     def guesses(self, rows: Rows) -> list[Guess]:
         """For the kernels and the likelihood."""
-        X, centres = self.warps.points(rows.X), self.targets(rows).first_sites().mean[0]
-        variance = self.likelihood.signal(centres if np.ptp(centres) else centres + rows.offset)
+        targets = self.targets(rows)
+        X, centres = self.warps.points(rows.X), targets.first_sites().mean[0]
+        variance = targets.likelihood.signal(centres if np.ptp(centres) else centres + rows.offset)
         signal = variance if self.has_level else max(variance, float(np.mean(centres**2)))
         out = [*self.kernel.guesses(Scales(X, centres, signal)), *self.likelihood.guesses(variance)]
         if self.noise_kernel:

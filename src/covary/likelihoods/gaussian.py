@@ -10,6 +10,8 @@ from covary.likelihoods.base import CATALOGUE, Frozen, Likelihood, Local
 from covary.numerics import LOG_2PI, Array, Mask
 from covary.parameters import Guess, parameter
 
+_EM_STEPS = 40
+
 
 def log_normal(error: Array, variance: Array | float) -> Array:
     return -0.5 * (error * error / variance + np.log(variance) + LOG_2PI)
@@ -91,6 +93,16 @@ class Censored(Gaussian):
     def log_density(self, y: Array, f: Array) -> Array:
         beyond = log_ndtr(self.given * (f - y) / np.sqrt(self.noise))
         return np.where(self.given == 0, super().log_density(y, f), beyond)
+
+    def signal(self, centres: Array) -> float:
+        """Limits hide most of the spread, which some steps of EM for one normal bring back."""
+        mean, variance = float(np.mean(centres)), super().signal(centres)
+        zeros = np.zeros_like(centres)
+        for _ in range(_EM_STEPS if np.ptp(centres) else 0):
+            _, first, second = self.changed(noise=variance).tilted(centres, mean + zeros, zeros)
+            mean += variance * float(first.mean())
+            variance += variance**2 * float(first.var() + second.mean())
+        return variance
 
     def slopes(self, y: Array, f: Array) -> Array:
         return Likelihood.slopes(self, y, f)

@@ -1,5 +1,6 @@
 """A fitted GP's summary and plot: gather the facts here, and leave their form to `report`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,7 +21,7 @@ from covary.report import hyperparameters, plots
 from covary.report.rows import table_facts
 from covary.report.summary import Fact, Listing, Summary
 from covary.report.text import figure
-from covary.report.verdict import advice, verdict
+from covary.report.verdict import advice, censoring, verdict
 from covary.tables.schema import Input, Schema
 
 if TYPE_CHECKING:
@@ -125,17 +126,15 @@ def summarise(model: "GPRegressor") -> Summary:
     rows, parts = model._ensemble.evidence.rows, outline(model)
     with own_threads:
         positions, left_out = model._fitted.validation()
-        if model.likelihood_.fact == "censored":  # such a row has no error to score
-            assert rows.given is not None
-            rows, seen = rows.take(rows.given == 0), np.flatnonzero(rows.given == 0)
-            positions = rows.sample(len(positions))
-            left_out = model._ensemble.leave_one_out(seen[positions])
+        censored = 0
+        if model.likelihood_.fact == "censored":
+            rows, censored = _completed(rows.take(positions), left_out)
+            positions = np.arange(len(rows))
         categorical = ~model.schema_.numeric
-        size = None if model.likelihood_.fact == "censored" else rows.given
         validation = validate(
-            rows.X, categorical, rows.y, positions, left_out, parts.optimism, size
+            rows.X, categorical, rows.y, positions, left_out, parts.optimism, rows.given
         )
-        findings = verdict(validation)
+        findings = verdict(validation) + (censoring(censored) if validation else [])
         if (
             validation
             and model.inference_ == "exact"
@@ -146,6 +145,19 @@ def summarise(model: "GPRegressor") -> Summary:
             findings += advice(symptom(X, rows.y[positions], left_out))
     title = "Gaussian process regression"
     return Summary(title, model.target_name_, parts.facts, [parts.scales], validation, findings)
+
+
+def _completed(rows: Rows, left_out: Distribution) -> tuple[Rows, int]:
+    """The rows with a draw from beyond each limit in its place, and how many limits there were.
+
+    Scoring only the other rows would select them by their errors, and blame a model that is right.
+    """
+    side = np.zeros(len(rows)) if rows.given is None else rows.given
+    below, share = left_out.cdf(rows.y), np.random.default_rng(0).random(len(rows))
+    chance = np.where(side > 0, below + share * (1 - below), share * below)
+    drawn = left_out.quantile(np.clip(chance, 1e-12, 1 - 1e-12))
+    y = np.where(side * (drawn - rows.y) > 0, drawn, rows.y)
+    return replace(rows, y=y, given=None), int(np.count_nonzero(side))
 
 
 def _spreads(model: "GPRegressor", signal: float, noise: float) -> list[Fact]:
@@ -165,7 +177,10 @@ def plot(model: "GPRegressor") -> "Figure":
         return curve
     with own_threads:
         positions, left_out = model._fitted.validation()
-    return plots.plot_left_out(model.target_name_, rows.y[positions], left_out)
+        rows = rows.take(positions)
+        if model.likelihood_.fact == "censored":
+            rows = _completed(rows, left_out)[0]
+    return plots.plot_left_out(model.target_name_, rows.y, left_out)
 
 
 class OnlyInput(NamedTuple):

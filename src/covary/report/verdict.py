@@ -76,6 +76,14 @@ def _calibration(validation: Validation) -> Finding:
     return Finding(f"too_{fault}", True, text)
 
 
+def censoring(count: int) -> list[Finding]:
+    text = (
+        f"Censored rows ({count:,}) are scored at a draw from their prediction, beyond the limit. "
+        "They cannot show how far off the model is there."
+    )
+    return [Finding("censored_rows", False, text)] if count else []
+
+
 def advice(symptom: Symptom | None) -> list[Finding]:
     """The likelihood that would suit the errors better than normal noise does, if any."""
     if symptom is None:
