@@ -167,6 +167,19 @@ def test_a_target_of_two_values_is_classes_unless_told(run):
     assert "regression of lot" in run("fit data.csv --target lot --likelihood gaussian")[1]
 
 
+def test_classes_in_an_order(run):
+    table = pd.read_csv("data.csv")
+    grades = pd.qcut(table.y, 3, labels=["low", "mid", "high"])
+    table.assign(y=grades).to_csv("data.csv", index=False)
+    assert run("fit data.csv --target y --order low,mid,high --out m")[0] == 0
+    X = table.drop(columns="y")
+    expected = covary.GPClassifier(likelihood="ordinal").fit(X, grades).predict_proba(X)
+    np.testing.assert_allclose(covary.load("m").predict_proba(X), expected, atol=1e-6)
+    assert "Held-out scores" in run("check m data.csv")[1]
+    assert "with --order" in run("fit data.csv --target y --likelihood ordinal")[2]
+    assert "does not for 'mid'" in run("fit data.csv --target y --order low,high")[2]
+
+
 def test_counts_with_an_exposure(run):
     table = pd.read_csv("data.csv")
     counts = np.random.default_rng(0).poisson(5 * table.lot * np.exp(np.sin(table.x)))

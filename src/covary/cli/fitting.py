@@ -30,6 +30,7 @@ class Roles:
     ignored: list[str]
     categories: list[str]
     facts: dict[str, str] = field(default_factory=dict)  # the column of "exposure", and so on
+    order: list[str] = field(default_factory=list)  # of the target's classes, from the lowest
 
     def split(self, cells: "Cells", missing: list[str]) -> tuple[Any, Any, Any]:
         """The inputs, the targets and the known noise. Other columns are never converted."""
@@ -55,7 +56,26 @@ class Roles:
         )
         # As mere text, labels like "1" and "2" would be read as numbers again.
         X = table[inputs].astype({name: "category" for name in inputs if name in categories})
-        return X, table[targets].squeeze(axis=1), table[noise[0]] if noise else None
+        y = table[targets].squeeze(axis=1)
+        return X, in_order(y, self.order) if self.order else y, table[noise[0]] if noise else None
+
+
+def in_order(y: Any, order: list[str]) -> Any:
+    """The target as ordered classes. Commas part their names, unless there are several."""
+    import pandas as pd
+
+    from covary.tables.labels import class_name
+
+    if y.ndim > 1:
+        raise InputError("--order is for one target. Fit each column alone.")
+    names = [name.strip() for name in (order[0].split(",") if len(order) == 1 else order)]
+    seen = {class_name(label): label for label in y.dropna().unique()}
+    if wrong := [name for name in seen if names.count(name) != 1]:
+        raise InputError(
+            f"The order {listing(names)} must name each class of {y.name!r} once, and does not "
+            f"for {listing(wrong)}."
+        )
+    return y.astype(pd.CategoricalDtype([seen[n] for n in names if n in seen], ordered=True))
 
 
 def read_facts(cells: "Cells", columns: dict[str, str], missing: list[str]) -> dict[str, Any]:
@@ -77,6 +97,8 @@ def estimator(settings: dict[str, Any], y: Any, facts: Collection[str] = ()) -> 
     likelihood = settings.pop("likelihood", None)
     if likelihood is None and ("trials" in facts or "exposure" in facts):
         likelihood = "binomial" if "trials" in facts else "count"
+    if y.ndim == 1 and getattr(y.dtype, "ordered", False):
+        likelihood = likelihood or "ordinal"
     numeric = bool(facts) or settings.get("noise") is not None or settings.get("warp") == "log"
     if y.ndim > 1:
         return covary.GPRegressor(**settings, likelihood=likelihood or "gaussian")
@@ -111,6 +133,8 @@ def run(
 ) -> None:
     if roles.noise is not None and settings["noise"] is not None:
         raise InputError("Pass --noise or --noise-column, not both.")
+    if roles.order and not (settings["likelihood"] or "ordinal").lower().startswith("ordinal"):
+        raise InputError("--order is for the ordinal likelihood. Leave --likelihood out.")
     check_destination("--out", out, data=source.path)
     check_destination("--plot", plot, data=source.path, model=out)
     check_picture("--plot", plot)

@@ -124,6 +124,8 @@ class Given:
             targets = listed_columns([self.target], cells) if self.target else []
             targets = targets or find_columns(own, cells.names, cells.source)
             rows["y"] = cells.convert(columns=targets, missing=missing)[targets].squeeze(axis=1)
+            if hasattr(first, "classes_") and hasattr(first.likelihood_, "cuts"):
+                rows["y"] = fitting.in_order(rows["y"], first._coding.names)
         return rows
 
 

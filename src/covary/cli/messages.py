@@ -13,6 +13,7 @@ _REWORDINGS = [
     (rf"\b({_ARGUMENT})=['\"](\w+)['\"]", r"--\1 \2"),
     (rf"^(Error: )({_ARGUMENT})(?= cannot be)", r"\1--\2"),
     (r"^Error: (exposure|trials|censored)(?:=|(?= is| must))", r"Error: --\1"),
+    (r"pass pandas\.Categorical\(y, .*\)\.", "list them from the lowest with --order."),
     (r"^Error: noise is", "Error: --noise-column is"),
     (r"(?<=Choose from 'auto', )None", "'none'"),
     (r"random_state must be a whole number, .*, not", "--seed must be 0 or more, not"),

@@ -12,7 +12,6 @@ from covary.report import classes
 from covary.report.summary import Fact, Summary
 from covary.report.text import label
 from covary.report.verdict import Finding
-from covary.tables.labels import class_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,19 +22,13 @@ _MOST_LISTED = 12
 _TITLE = "Gaussian process classification"
 
 
-def _names(model: "GPClassifier") -> list[str]:
-    """Of the classes, in the order of their codes."""
-    ordered = model.classes_[np.argsort(model._coding.codes)]
-    return list(map(class_name, ordered))
-
-
 def _left_out(model: "GPClassifier") -> tuple[Indices, Array]:
     positions, left_out = model._fitted.validation()
     return positions, left_out.probabilities  # type: ignore[attr-defined]
 
 
 def summarise(model: "GPClassifier") -> Summary:
-    rows, names = model._fitted.rows, _names(model)
+    rows, names = model._fitted.rows, model._coding.names
     y = rows.y.astype(np.int64)
     counts = np.bincount(y, minlength=len(names))
     each = [f"{label(name)} ({count:,})" for name, count in zip(names, counts, strict=True)]
@@ -58,7 +51,7 @@ def summarise(model: "GPClassifier") -> Summary:
 
 
 def plot(model: "GPClassifier") -> "Figure":
-    rows, names, target = model._fitted.rows, _names(model), model.target_name_
+    rows, names, target = model._fitted.rows, model._coding.names, model.target_name_
     y = rows.y.astype(np.int64)
     if model.inference_ == "mode":
         with own_threads:

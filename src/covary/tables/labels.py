@@ -56,6 +56,11 @@ class Coding:
             )
         return self
 
+    @property
+    def names(self) -> list[str]:
+        """Of the classes, in the order of their codes."""
+        return list(map(class_name, self.classes[np.argsort(self.codes)]))
+
     def read(self, y: Any, table: Any) -> pd.Series:
         """The codes, with NaN for an empty label."""
         labels, name = _labels(y, table)

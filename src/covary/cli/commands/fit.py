@@ -53,6 +53,9 @@ def fit(
     censored: Annotated[
         Text, option("COLUMN", "right or 1: at least; left or -1: at most.")
     ] = None,
+    order: Annotated[
+        list[str] | None, option("CLASSES", "Of an ordinal target, such as poor,fair,good.")
+    ] = None,
     hyperparameters: Annotated[str, option("NAME", "average, map, ml, mcmc or fixed.")] = "average",
     solver: Annotated[str, option("NAME", "auto, or a solver such as dense.")] = "auto",
     warp: Annotated[str, option("NAME", "auto, none or log.")] = "auto",
@@ -73,7 +76,7 @@ def fit(
         source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
         facts = _facts(exposure=exposure, trials=trials, censored=censored)
         roles = fitting.Roles(
-            target, noise_column, columns or [], ignore or [], category or [], facts
+            target, noise_column, columns or [], ignore or [], category or [], facts, order or []
         )
         settings = {
             "kernel": kernel,
