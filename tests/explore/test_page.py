@@ -102,7 +102,7 @@ def test_sliders_kernels_and_the_evidence(page):
     assert view.value("lengthscale") == pytest.approx(best.kernel_.lengthscale, rel=0.01)
 
     view.control("kernel", "select").select_option("Matérn 3/2")
-    view.control("join", "select").select_option("a sum")
+    view.control("join", "select").select_option("added")
     for name, value in {"lengthscale": 2, "signal": 1, "noise": 0.5, "period_2": 3}.items():
         view.type(name, value)
     kernel = Matern(1.5, lengthscale=2.0) + Periodic(period=3.0, lengthscale=1.0, variance=0.25)
@@ -165,7 +165,7 @@ def test_a_file_from_upload_to_download_with_names_that_stay_text(page):
     lower, upper = model.predict_dist([{TAG: 2.5, "kind": "@a"}]).interval()
     assert view.figure("95% interval") == f"{lower[0]:.3f} to {upper[0]:.3f}"
     assert view.root.locator(".axes .name").all_text_contents() == [TAG, FORMULA]
-    assert page.locator("img").count() == 1 and not page.locator("td b, i").count()
+    assert not page.locator("img:not(#pictures > img), td b, i").count()
 
     written = pd.read_csv(downloaded(page, page.get_by_role("button", name="Predictions").click))
     assert list(written.columns[:3]) == [TAG, "kind", f"'{FORMULA}"] and written.kind[0] == "'@a"

@@ -24,7 +24,7 @@ def test_every_setting_draws_with_any_points(name):
     view, settings = PLAYGROUND[name], []
     for key, control in view.controls.items():
         ends = control.options if isinstance(control, Choice) else (control.low, control.high)
-        settings += [{"values": {"join": "a product", key: value}} for value in ends]
+        settings += [{"values": {"join": "multiplied", key: value}} for value in ends]
     crowds = [[], [[1, 1, 0]], [[1, 1, 0], [1, -1, 1], [1, 1, 0]]]
     for event in settings + [{"points": points} for points in crowds]:
         assert json.loads(json.dumps(view.answer(event), allow_nan=False))["panels"]
@@ -32,8 +32,8 @@ def test_every_setting_draws_with_any_points(name):
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("regression", {"kernel": kernel, "join": "a sum"}) for kernel in KERNELS]
-    + [("regression", {"join": "a product"}), ("line", {}), ("classes", {})],
+    [("regression", {"kernel": kernel, "join": "added"}) for kernel in KERNELS]
+    + [("regression", {"join": "multiplied"}), ("line", {}), ("classes", {})],
 )
 def test_maximising_raises_the_evidence_within_the_sliders(name, values):
     view = PLAYGROUND[name]
@@ -46,7 +46,7 @@ def test_maximising_raises_the_evidence_within_the_sliders(name, values):
 
 def test_the_curve_the_weights_and_the_code_agree():
     view = PLAYGROUND["regression"]
-    answer, (x, y, _) = view.answer({"values": {"join": "a sum"}, "cursor": [2, 0]}), view.points.T
+    answer, (x, y, _) = view.answer({"values": {"join": "added"}, "cursor": [2, 0]}), view.points.T
     names = {"covary": covary, "x": x, "y": y}
     exec(f"model = {answer['code']}", names)
     curve = mark(answer, "mean")

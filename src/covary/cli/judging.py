@@ -29,8 +29,11 @@ class Plan:
     time: str | None
     jobs: int | None
     seed: int
+    independent: bool = False
 
     def __post_init__(self) -> None:
+        if self.independent and self.groups:
+            raise InputError("Pass --groups or --independent, not both.")
         if self.folds < 2:
             raise InputError(f"--folds must be 2 or more, not {self.folds}.")
         if self.jobs == 0:
@@ -44,6 +47,8 @@ class Plan:
                 labels = [name] * (key == "groups")
                 table = cells.convert(columns=[name], categories=labels, missing=missing)
                 found[key] = table.iloc[:, 0]
+        if self.independent:
+            found["groups"] = False
         return found | {"cv": self.folds, "n_jobs": self.jobs, "random_state": self.seed}
 
 
@@ -158,14 +163,12 @@ def _default(opened: Opened, seed: int) -> Any:
     return fitting.estimator({"random_state": seed}, opened.rows["y"], facts)
 
 
-def check(given: Given, plan: Plan, independent: bool, plot: str | None, as_json: bool) -> bool:
+def check(given: Given, plan: Plan, plot: str | None, as_json: bool) -> bool:
     """Whether the model passed."""
-    if independent and plan.groups:
-        raise InputError("Pass --groups or --independent, not both.")
     given.check_plot(plot)
     with activity.shown("Reading"):
         if forecaster := given.forecaster():
-            if plan.groups or plan.time or independent:
+            if plan.groups or plan.time or plan.independent:
                 raise InputError(
                     "A Forecaster is checked along its own times. Drop --groups, --time and "
                     "--independent."
@@ -175,7 +178,6 @@ def check(given: Given, plan: Plan, independent: bool, plot: str | None, as_json
             opened = given.open(1, plan.groups)
             model = next(iter(opened.models.values()), None) or _default(opened, plan.seed)
             arguments = plan.arguments(opened.cells, given.source.missing)
-            arguments |= {"groups": False} if independent else {}
             result = model.check(**arguments, **opened.rows)
         save_picture(result.plot, plot)
     _print(result, as_json)

@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from covary.explore.views import PLAYGROUND
 from covary.explore.workbench import Table, Workbench
 from covary.numerics.threads import own_threads
 
+_READING = "separator", "decimal", "date_order", "sheet"
 _MEGABYTE = 10**6
 _MOST_EVENT = 4 * _MEGABYTE
 _MOST_NOTICES, _LONGEST_NOTICE = 10, 500  # they travel in a header
@@ -34,9 +35,9 @@ def application(bench: Workbench, most_megabytes: float) -> Starlette:
         Route("/api/views/{name}", api.scene, methods=["POST"]),
         Route("/api/file", api.describe),
         Route("/api/file", api.open, methods=["POST"]),
+        Route("/api/reread", api.reread, methods=["POST"]),
         Route("/api/fit", api.fit, methods=["POST"]),
         Route("/api/stop", api.stop, methods=["POST"]),
-        Route("/api/picture", api.picture),
         Route("/api/predictions", api.predictions, methods=["GET", "POST"]),
         Route("/api/model", api.model),
         Route("/api/report", api.report),
@@ -76,6 +77,10 @@ class _Api:
         await run_in_threadpool(self.bench.open, await self._uploaded(request))
         return self.describe(request)
 
+    def reread(self, request: Request) -> Response:
+        self.bench.open(self.bench.table.again(**_reading(request)))
+        return self.describe(request)
+
     async def fit(self, request: Request) -> Response:
         asked = await _json(request)
         target, inputs, likelihood = map(asked.get, ("target", "inputs", "likelihood"))
@@ -87,9 +92,6 @@ class _Api:
     def stop(self, request: Request) -> Response:
         self.bench.stop()
         return self.describe(request)
-
-    def picture(self, request: Request) -> Response:
-        return Response(self.bench.fit.picture, media_type="image/png")
 
     async def predictions(self, request: Request) -> Response:
         table = await self._uploaded(request) if request.method == "POST" else None
@@ -103,9 +105,7 @@ class _Api:
 
     async def _uploaded(self, request: Request) -> Table:
         """The body is the file. Its name is only ever shown, and never used as a path."""
-        said = {key: value for key, value in request.query_params.items() if value}
-        if not (header := said.get("header", "0")).isdecimal():
-            raise InputError(f"The header must be a line number, or 0 for none, not {header!r}.")
+        options, name = _reading(request), request.query_params.get("name") or "The file"
         refusal = (
             f"The file is larger than {self.most_megabytes:g} MB, the most that can be uploaded. "
             "Start with `covary explore FILE`, or raise --max-upload."
@@ -114,16 +114,21 @@ class _Api:
             with (path := Path(folder, "upload")).open("wb") as stream:
                 async for chunk in _limited(request, self.most_megabytes * _MEGABYTE, refusal):
                     stream.write(chunk)
-            source = Source(
-                str(path),
-                said.get("separator"),
-                said.get("decimal"),
-                said.get("date_order"),
-                int(header) if "header" in said else None,
-                said.get("sheet"),
-                [said["missing"]] if "missing" in said else [],
-            )
-            return await run_in_threadpool(Table.read, source, said.get("name", "The file"))
+            source = replace(Source(str(path), None, None, None, None, None, []), **options)
+            return await run_in_threadpool(Table.read, source, name)
+
+
+def _reading(request: Request) -> dict[str, Any]:
+    """The fields of a `Source` that the user has filled in."""
+    said = request.query_params
+    options: dict[str, Any] = {name: said[name] for name in _READING if said.get(name)}
+    if header := said.get("header"):
+        if not (header.isdecimal() and len(header) < 10):
+            raise InputError(f"The header must be a line number, or 0 for none, not {header!r}.")
+        options["header"] = int(header)
+    if missing := said.get("missing"):
+        options["missing"] = [missing]
+    return options
 
 
 async def _limited(request: Request, most: float, refusal: str) -> AsyncIterator[bytes]:

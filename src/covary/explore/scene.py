@@ -66,6 +66,7 @@ def draws(x: Array, functions: Array, label: str) -> list[Mark]:
 
 
 def _mark(kind: str, role: str, label: str, **series: Any) -> Mark:
-    arrays = np.broadcast_arrays(*map(np.atleast_1d, series.values()))
-    values = {name: np.nan_to_num(a).tolist() for name, a in zip(series, arrays, strict=True)}
-    return {"kind": kind, "role": role, "label": label} | values
+    values = np.column_stack(np.broadcast_arrays(*series.values())).T
+    if not np.isfinite(values).all():  # which JSON cannot hold
+        values = np.nan_to_num(values)
+    return dict(zip(series, values.tolist(), strict=True), kind=kind, role=role, label=label)

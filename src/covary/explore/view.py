@@ -20,6 +20,7 @@ class Slider:
     low: float
     high: float
     log: bool = False
+    whole: bool = False  # whether it steps by 1
     kind: str = "slider"
 
     def read(self, value: Any) -> float:

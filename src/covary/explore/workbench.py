@@ -1,5 +1,6 @@
 """The user's table and the model of it. It reads, fits and predicts as the command does."""
 
+import base64
 import copy
 import io
 import tempfile
@@ -44,6 +45,12 @@ class Table:
             raise InputError(str(error).replace(source.path, name or source.path)) from None
         return cls(replace(cells, source=name or cells.source), source, heard)
 
+    def again(self, **options: Any) -> "Table":
+        """The command's own file, read with other options."""
+        if not Path(self.source.path).is_file():
+            raise InputError("Choose the file again, to read it that way.")
+        return Table.read(replace(self.source, **options))
+
     def describe(self) -> dict[str, Any]:
         corner = self.cells.raw.iloc[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS]
         return {
@@ -59,7 +66,7 @@ class Table:
 class Fit:
     model: Any
     summary: Summary
-    picture: bytes
+    pictures: list[bytes]
     view: View
     notices: list[str]
 
@@ -69,6 +76,7 @@ class Fit:
             "verdict": [asdict(finding) for finding in self.summary.verdict],
             "summary": repr(self.summary),
             "notices": self.notices,
+            "pictures": [base64.b64encode(png).decode() for png in self.pictures],
             "view": self.view.describe(),
         }
 
@@ -77,7 +85,8 @@ class Workbench:
     """One table, and one fit at a time. It goes on in a thread while the page asks after it."""
 
     def __init__(self) -> None:
-        self.table: Table | None = None
+        self._table: Table | None = None
+        self._choices: dict[str, Any] | None = None
         self._fit: Fit | None = None
         self._activity = self._error = ""
         self._lock, self._stop = threading.Lock(), threading.Event()
@@ -85,7 +94,8 @@ class Workbench:
     def describe(self) -> dict[str, Any]:
         activity = self._activity  # first, since a fit that ends sets it last
         return {
-            "table": self.table and self.table.describe(),
+            "table": self._table and self._table.describe(),
+            "choices": self._choices,
             "fit": self._fit and self._fit.describe(),
             "activity": activity,
             "error": self._error,
@@ -95,18 +105,18 @@ class Workbench:
         table.describe()  # a table that cannot be shown must not replace the last one
         with self._lock:
             self._require_idle()
-            self.table, self._fit, self._error = table, None, ""
+            self._table, self._choices, self._fit, self._error = table, None, None, ""
 
     def start(self, target: str, inputs: list[str], likelihood: str | None) -> None:
         with self._lock:
             self._require_idle()
-            if self.table is None:
-                raise InputError("Open a file first.")
+            table = self.table
             if not set(inputs) - {target}:
                 raise InputError("Tick at least one input other than the target.")
             self._fit, self._error, self._activity = None, "", "Reading the columns"
+            self._choices = {"target": target, "inputs": inputs, "likelihood": likelihood or ""}
             self._stop.clear()
-        job = self.table, fitting.Roles(target, None, inputs, [], []), likelihood
+        job = table, fitting.Roles(target, None, inputs, [], []), likelihood
         threading.Thread(target=self._work, args=job, daemon=True).start()
 
     def stop(self) -> None:
@@ -126,7 +136,8 @@ class Workbench:
                 progress.report("Checking the fit")
                 summary = model.summary()
                 progress.report("Drawing")
-                self._fit = Fit(model, summary, html.png(model.plot()), what_if(model, X, y), heard)
+                pictures = html.pieces(model.plot())
+                self._fit = Fit(model, summary, pictures, what_if(model, X, y), heard)
         except _Stopped:
             self._error = "The fit was stopped."
         except InputError as error:
@@ -145,6 +156,12 @@ class Workbench:
         self._activity = activity
 
     @property
+    def table(self) -> Table:
+        if self._table is None:
+            raise InputError("Open a file first.")
+        return self._table
+
+    @property
     def fit(self) -> Fit:
         if self._fit is None:
             raise InputError("Fit a model first.")
@@ -153,7 +170,6 @@ class Workbench:
     def predictions(self, other: Table | None = None) -> bytes:
         """What `covary predict` writes, for another table or the model's own."""
         model, table = copy.copy(self.fit.model), other or self.table  # new rows widen its schema
-        assert table is not None
         request, stream = predicting.Request(0.95, False, None), io.BytesIO()
         write_csv(stream, predicting.predicted(model, table.cells, table.source.missing, request))
         return stream.getvalue()

@@ -1,5 +1,6 @@
 """What every picture starts from. Matplotlib is imported only to draw one."""
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_POINTS = 5000
+_LETTERS_AN_INCH = 13
 
 
 def new_panels(count: int, size: tuple[float, float]) -> tuple["Figure", list["Axes"]]:
@@ -19,9 +21,15 @@ def new_panels(count: int, size: tuple[float, float]) -> tuple["Figure", list["A
 
 
 def name_axes(axes: "Axes", x: str, y: str) -> None:
-    axes.set_xlabel(x, parse_math=False, usetex=False)
-    axes.set_ylabel(y, parse_math=False, usetex=False)
+    across, up = _LETTERS_AN_INCH * axes.bbox.size / axes.figure.dpi
+    axes.set_xlabel(_folded(x, across), parse_math=False, usetex=False)
+    axes.set_ylabel(_folded(y, up), parse_math=False, usetex=False)
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def _folded(name: str, room: float) -> str:
+    """On two lines, if one would run off the picture."""
+    return name if len(name) <= room else textwrap.fill(name, len(name) // 2 + 12)
 
 
 def dot_style(count: int) -> dict[str, Any]:

@@ -12,7 +12,7 @@ FAILURES = {
     "overconfident": "it is overconfident",
     "no_better_than_mean": "it shows no skill",
     "beaten": "a simple baseline beats it by far",
-    "leak": "rows of one group leak across the folds",
+    "leak": "it does much worse on new groups of rows than its scores say",
 }
 RIVALS = {"linear": "a linear model", "mean": "the mean", "last": "the last value"}
 CLASS_RIVALS = {"linear": "a logistic regression", "mean": "the class frequencies"}

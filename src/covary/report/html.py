@@ -3,7 +3,7 @@
 import base64
 import io
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, tostring
 
 from covary.report.summary import Fact, Listing, Summary
@@ -11,6 +11,7 @@ from covary.report.text import inert, label
 from covary.report.verdict import Finding
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _DPI = 130
@@ -68,30 +69,35 @@ def title_of(summary: Summary) -> str:
     return f"{summary.model} of {label(summary.target, 80)}"
 
 
-def png(figure: "Figure") -> bytes:
-    """The figure is closed afterwards."""
-    return _pngs(figure, [None])[0]
-
-
 def picture(figure: "Figure", description: str) -> Element:
-    return _image(png(figure), description)
+    """The figure is closed afterwards."""
+    return _image(_pngs(figure, [figure.axes])[0], description)
 
 
 def panels(figure: "Figure", descriptions: Sequence[str]) -> list[Element]:
-    """A picture of each panel, so that a narrow screen can stack them."""
+    return list(map(_image, pieces(figure), descriptions))
+
+
+def pieces(figure: "Figure") -> list[bytes]:
+    """A PNG of each panel, so that a narrow screen can stack them. Panels that share a legend, a
+    title or a colour bar stay together. The figure is closed afterwards."""
+    if figure.legends or figure.get_suptitle() or not all(a.get_title() for a in figure.axes):
+        return _pngs(figure, [figure.axes])
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
-    inches = figure.dpi_scale_trans.inverted()
-    boxes = [axes.get_tightbbox().transformed(inches).padded(0.04) for axes in figure.axes]  # type: ignore[union-attr]
-    return list(map(_image, _pngs(figure, boxes), descriptions))
+    return _pngs(figure, [[axes] for axes in figure.axes])
 
 
-def _pngs(figure: "Figure", boxes: Sequence[Any]) -> list[bytes]:
+def _pngs(figure: "Figure", groups: Sequence[Sequence["Axes"]]) -> list[bytes]:
     from matplotlib import pyplot
 
-    streams = [io.BytesIO() for _ in boxes]
-    for stream, box in zip(streams, boxes, strict=True):
-        figure.savefig(stream, format="png", dpi=_DPI, bbox_inches=box, metadata={"Software": None})
+    streams = [io.BytesIO() for _ in groups]
+    for stream, group in zip(streams, groups, strict=True):
+        for axes in figure.axes:
+            axes.set_visible(axes in group)
+        figure.savefig(
+            stream, format="png", dpi=_DPI, bbox_inches="tight", metadata={"Software": None}
+        )
     pyplot.close(figure)
     return [stream.getvalue() for stream in streams]
 

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 from covary import __version__
 from covary.diagnose.validation import LEVEL
 from covary.report import html
+from covary.report.canvas import name_axes
 from covary.report.check import CheckResult
 from covary.report.explanation import Explanation
 from covary.report.html import tag
@@ -22,12 +23,18 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _TERMS = {
     "Held-out rows": "Rows that were hidden from the model while it learned, and then predicted. "
     "They show how it will do on new rows of the same kind.",
+    "Folds": "The parts into which the rows are split. Each part is held out in turn.",
+    "Leak": "A held-out row has near copies among the others, such as repeats of one specimen. "
+    "Predicting it is then easier than predicting a new specimen, so the scores flatter.",
     "Leave-one-out": "Each row is predicted from all the others. It is quicker than holding rows "
     "out, and a little kinder to the model.",
     "95% interval": "A range that should hold the true value 19 times in 20.",
     "RMSE": "The typical size of an error, in the target's units. Lower is better.",
     "CRPS, Brier score": "Errors that also count how well the doubt was stated. Lower is better.",
-    "Log density, log probability": "How likely the model found what happened. Higher is better.",
+    "Log density, Log probability": "How likely the model found what happened. Higher is better.",
+    "Log evidence": "How well the model explains all the rows, allowing for its flexibility. It "
+    "serves only to compare models of the same rows. Higher is better.",
+    "Residuals": "The errors of the predictions.",
     "±": "One standard error: the figure could easily be off by this much, and rarely by twice it.",
     "Kernel": "The model's rule for how alike two rows are. It predicts a new row from like ones.",
     "Length scale": "How far an input must move before the target changes much.",
@@ -41,11 +48,17 @@ def document(title: str, parts: Sequence[Element]) -> str:
     policy.set("http-equiv", "Content-Security-Policy")
     viewport = tag("meta", name="viewport", content="width=device-width, initial-scale=1")
     head = tag("head", tag("meta", charset="utf-8"), policy, viewport, tag("title", title), style)
-    terms = [tag(name, words) for t, m in _TERMS.items() for name, words in (("dt", t), ("dd", m))]
-    glossary = section("Words used here", tag("dl", *terms))
     footer = tag("footer", f"Written by covary {__version__}.")
-    body = tag("body", tag("h1", title), *parts, glossary, footer)
+    body = tag("body", tag("h1", title), *parts, *_glossary(parts), footer)
     return "<!doctype html>\n" + html.text(tag("html", head, body, lang="en")) + "\n"
+
+
+def _glossary(parts: Sequence[Element]) -> list[Element]:
+    said, entries = " ".join(words for part in parts for words in part.itertext()).lower(), []
+    for terms, meaning in _TERMS.items():
+        if used := [term for term in terms.split(", ") if term.lower() in said]:
+            entries += [tag("dt", ", ".join(used)), tag("dd", meaning)]
+    return [section("Words used here", tag("dl", *entries))] if entries else []
 
 
 def section(title: str, *content: Element | str) -> Element:
@@ -118,17 +131,19 @@ def effects(explanation: Explanation) -> Element:
     for effect, each in zip(explanation.effects, figures, strict=True):
         each.set_size_inches(4.8 + 2 * bool(each.legends), 3.2)
         each.suptitle("")
-        each.axes[0].set_ylim(min(limits), max(limits))
+        (axes := each.axes[0]).set_ylim(min(limits), max(limits))
+        name_axes(axes, axes.get_xlabel(), axes.get_ylabel())  # to fit the new size
         picture = html.picture(each, f"The effect of {effect.column}")
         cards.append(tag("figure", picture, tag("figcaption", " ".join(effect.sentences()))))
     reading = (
         "Each curve is the average prediction as one input changes, with a band for the model's "
-        "doubt. They show what goes together in these rows, which need not be cause and effect."
+        "doubt. They show what goes together in these rows, which need not be cause and effect. "
+        "An input can matter and yet have a flat curve, if it acts both ways in different rows."
     )
     return section(
         "What drives the prediction?",
-        f"{explanation.importance.summary().verdict[0].text} A longer bar means that the "
-        "prediction moves more when that input does.",
+        "A longer bar means that the prediction moves more when that input does. A grey bar could "
+        "be chance.",
         html.picture(explanation.importance.plot(), "The importance of each input"),
         *([tag("p", reading), _gallery(cards)] if cards else []),
     )

@@ -18,9 +18,18 @@ def inert(text: str) -> str:
 
 
 def label(name: str, most: int = 40) -> str:
-    """A user's name for something, short enough for a table or an axis."""
-    name = inert(name)
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+    """A user's name for something, short enough for a table or an axis. Both ends are kept, since
+    either may tell it from another, and cut between words where there are several.
+
+    >>> label("Concrete compressive strength (MPa, megapascals)"), label("concentration_up", 10)
+    ('Concrete compressive…(MPa, megapascals)', 'conce…n_up')
+    """
+    if len(name := inert(name)) <= most:
+        return name
+    start, end = name[: most // 2 + 1], name[-(most // 2) :]
+    start = start.rpartition(" ")[0] or start[:-1]
+    end = end.partition(" ")[2] or end[1:]
+    return f"{start}…{end}"
 
 
 def figure(value: float) -> str:

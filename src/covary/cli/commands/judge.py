@@ -38,6 +38,9 @@ Plot = Annotated[Text, option("FILE", "Draw the result: .png, .svg or .pdf.")]
 Folds = Annotated[int, option("N", "How many times to refit.", "--folds", "--cv")]
 Groups = Annotated[Text, option("COLUMN", "Hold out whole groups of rows.", "--groups", "--group")]
 Time = Annotated[Text, option("COLUMN", "Predict later rows from earlier ones.")]
+Independent = Annotated[
+    bool, typer.Option("--independent", help="Do not look for groups of rows that leak.")
+]
 Jobs = Annotated[int | None, option("N", "Refit in this many processes.")]
 Censored = Annotated[Text, option("COLUMN", "right or 1: at least; left or -1: at most.")]
 
@@ -52,9 +55,7 @@ def check(
     folds: Folds = 5,
     groups: Groups = None,
     time: Time = None,
-    independent: Annotated[
-        bool, typer.Option("--independent", help="Do not look for groups of rows that leak.")
-    ] = False,
+    independent: Independent = False,
     strict: Annotated[
         bool, typer.Option("--strict", help=f"Exit with status {_FAILED} if the model fails.")
     ] = False,
@@ -84,8 +85,8 @@ def check(
         source = Source("", separator, decimal, date_order, header, sheet, missing or [])
         facts = _facts(noise_column, exposure, trials, censored)
         given = judging.Given(files, source, target, facts, columns, ignore, category)
-        plan = judging.Plan(folds, groups, time, jobs, seed)
-        passed = judging.check(given, plan, independent, plot, json)
+        plan = judging.Plan(folds, groups, time, jobs, seed, independent)
+        passed = judging.check(given, plan, plot, json)
     if strict and not passed:
         raise typer.Exit(_FAILED)
 

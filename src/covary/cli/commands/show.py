@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from covary.cli.commands.judge import Folds, Groups, Jobs, Time
+from covary.cli.commands.judge import Folds, Groups, Independent, Jobs, Time
 from covary.cli.failures import explained
 from covary.cli.options import (
     DateOrder,
@@ -30,6 +30,7 @@ def report(
     folds: Folds = 5,
     groups: Groups = None,
     time: Time = None,
+    independent: Independent = False,
     jobs: Jobs = None,
     seed: Seed = 0,
 ) -> None:
@@ -38,13 +39,14 @@ def report(
         from covary.cli import reporting
         from covary.cli.judging import Plan
 
-        reporting.run(model, Plan(folds, groups, time, jobs, seed), out)
+        reporting.run(model, Plan(folds, groups, time, jobs, seed, independent), out)
 
 
 def explore(
     data: Annotated[Text, typer.Argument(metavar="[DATA]", help="A table to start with.")] = None,
     port: Annotated[
-        int | None, typer.Option(metavar="N", min=0, max=65535, help="By default a free one.")
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help="By default 8350, or a free one."),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     max_upload: Annotated[float, option("MB", "The largest file that the page takes.")] = 200,

@@ -21,6 +21,8 @@ function roundTicks([low, high], count) {
   return values.map((value) => [value, String(Number(value.toPrecision(12))).replace("-", "−")]);
 }
 
+const shortened = (name, pixels) => (7 * name.length > pixels ? `${name.slice(0, pixels / 7 - 1)}…` : name);
+
 function shadingImage(rows) {
   const image = new ImageData(rows[0].length, rows.length);
   rows.toReversed().flat().forEach((share, k) => {
@@ -148,8 +150,8 @@ export class Chart {
     this.axes.replaceChildren(
       ...parts,
       svg("rect", { width, height }),
-      svg("text", { class: "name", x: width / 2, y: height + 34 }, x.label),
-      svg("text", { class: "name", transform: `translate(${14 - left},${height / 2}) rotate(-90)` }, y.label),
+      svg("text", { class: "name", x: width / 2, y: height + 34 }, shortened(x.label, width)),
+      svg("text", { class: "name", transform: `translate(${14 - left},${height / 2}) rotate(-90)` }, shortened(y.label, Math.max(height, 90))),
     );
     for (const group of [this.axes, this.points]) group.setAttribute("transform", `translate(${left},${MARGIN.top})`);
     const area = { x: left, y: MARGIN.top, width, height };

@@ -22,10 +22,12 @@ function choice(spec, changed) {
 function slider(spec, changed) {
   const [warp, unwarp] = spec.log ? [Math.log, Math.exp] : [Number, Number];
   const [low, span] = [warp(spec.low), warp(spec.high) - warp(spec.low)];
-  const range = element("input", { type: "range", min: 0, max: STEPS });
+  const steps = spec.whole ? span : STEPS;
+  const range = element("input", { type: "range", min: 0, max: steps });
   const box = element("input", { type: "text", inputMode: "decimal" });
   const within = (value) => Math.min(Math.max(value, spec.low), spec.high);
   const rounded = (value) => {
+    if (spec.whole) return Math.round(value);
     const digits = spec.log || !value ? 3 : Math.ceil(Math.log10(Math.abs(value) / span)) + 3;
     return Number(value.toPrecision(Math.min(Math.max(digits, 1), 15)));
   };
@@ -33,13 +35,13 @@ function slider(spec, changed) {
 
   function show(value, caption) {
     current = value;
-    if (document.activeElement !== range) range.value = (STEPS * (warp(value) - low)) / span;
+    if (document.activeElement !== range) range.value = (steps * (warp(value) - low)) / span;
     if (document.activeElement !== box) box.value = caption ?? Number(value.toPrecision(spec.log ? 3 : 10));
     box.readOnly = caption !== undefined;
   }
 
   range.oninput = () => {
-    current = within(rounded(unwarp(low + (span * range.value) / STEPS)));
+    current = within(rounded(unwarp(low + (span * range.value) / steps)));
     if (!box.readOnly) box.value = current;
     changed(current);
   };

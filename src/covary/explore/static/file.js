@@ -13,7 +13,7 @@ const guarded = (work) => async (event) => {
 const item = (text, warning) => element("li", { className: warning ? "warning" : "" }, text);
 const notices = (texts) => texts.map((text) => item(text, true));
 const boxes = () => [...byId("inputs").querySelectorAll("input")];
-const reading = (file) => new URLSearchParams([...new FormData(byId("reading")), ["name", file.name]]);
+const reading = (file) => new URLSearchParams([...new FormData(byId("reading")), ["name", file?.name ?? ""]]);
 
 // Forgetting the file lets the same one be picked again once it is corrected.
 function take(input) {
@@ -30,11 +30,20 @@ function showTable({ name, rows, columns, preview, notices: heard }) {
     element("div", { className: "scrolls" }, element("table", {}, header, ...preview.map((cells) => row("td", cells)))),
     element("ul", {}, ...notices(heard)),
   );
+  byId("choose").hidden = false;
+  if (JSON.stringify(columns) === JSON.stringify(boxes().map((box) => box.value))) return; // the choices stand
   byId("target").replaceChildren(...columns.map((column) => new Option(column, column)));
   byId("target").selectedIndex = columns.length - 1;
   const box = (value) => element("label", {}, element("input", { type: "checkbox", checked: true, value }), value);
   byId("inputs").replaceChildren(...columns.map(box));
-  byId("choose").hidden = false;
+  hideTarget();
+}
+
+// After a reload, the form must say what the model was fitted with.
+function showChoices({ target, inputs, likelihood }) {
+  byId("target").value = target;
+  byId("likelihood").value = likelihood;
+  for (const box of boxes()) box.checked = inputs.includes(box.value);
   hideTarget();
 }
 
@@ -42,11 +51,12 @@ function hideTarget() {
   for (const box of boxes()) box.parentElement.hidden = box.value === byId("target").value;
 }
 
-function showFit({ title, verdict, summary, notices: heard, view }) {
+function showFit({ title, verdict, summary, notices: heard, pictures, view }) {
   byId("fit-title").textContent = title;
   byId("verdict").replaceChildren(...verdict.map(({ text, warning }) => item(text, warning)), ...notices(heard));
   byId("summary").textContent = summary;
-  byId("picture").src = `api/picture?${Date.now()}`;
+  const picture = (png) => element("img", { src: `data:image/png;base64,${png}`, alt: "The fit" });
+  byId("pictures").replaceChildren(...pictures.map(picture));
   byId("what-if").replaceChildren(new View("what-if", view).root);
   byId("download-notices").replaceChildren();
 }
@@ -68,12 +78,19 @@ async function follow(state) {
 
 async function open(state) {
   if (state.table) showTable(state.table);
+  if (state.choices) showChoices(state.choices);
   await follow(state);
 }
 
 async function upload(file) {
+  if (!file) return;
   chosen = file;
-  if (chosen) await open(await ask(`file?${reading(chosen)}`, chosen));
+  await open(await ask(`file?${reading(file)}`, file));
+}
+
+// The server keeps no upload, so the page sends it again. The command's own file is still on the disk.
+async function reread() {
+  await (chosen ? upload(chosen) : open(await ask(`reread?${reading()}`, {})));
 }
 
 async function fit(event) {
@@ -102,7 +119,7 @@ async function download(control, path, file) {
 
 export const startFilePage = guarded(async () => {
   byId("upload").onchange = guarded(({ target }) => upload(take(target)));
-  byId("reading").onchange = guarded(() => upload(chosen));
+  byId("reading").onchange = guarded(reread);
   byId("target").onchange = hideTarget;
   byId("choose").onsubmit = guarded(fit);
   byId("stop").onclick = guarded(() => ask("stop", {}));

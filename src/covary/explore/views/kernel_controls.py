@@ -41,7 +41,7 @@ class KernelControls:
 
     @property
     def controls(self) -> dict[str, Slider | Choice]:
-        label = "Second kernel" if self.suffix else "Kernel"
+        label = "Which" if self.suffix else "Kernel"
         each = {"kernel": Choice(label, self.kernel, tuple(KERNELS)), **self.sliders}
         return {name + self.suffix: control for name, control in each.items()}  # type: ignore[misc]
 

@@ -20,10 +20,10 @@ _REACH = 1.959964  # standard deviations that hold 95%
 
 def _kernel(state: State, learned: bool = False) -> Kernel:
     first = FIRST.build(state, learned)
-    if state["join"] == "nothing":
+    if state["join"] == "none":
         return first
     second = SECOND.build(state, learned)
-    return first + second if state["join"] == "a sum" else first * second
+    return first + second if state["join"] == "added" else first * second
 
 
 def _fit(state: State, learned: bool = False) -> GPRegressor:
@@ -38,12 +38,14 @@ def _fit(state: State, learned: bool = False) -> GPRegressor:
 
 def _draw(state: State) -> Scene:
     kernel, at = _kernel(state), state.cursor[0]
-    prior = np.zeros(len(GRID)), kernel(GRID)
+    places = np.append(GRID, at)
+    everywhere = kernel(places)
+    prior = np.zeros(len(GRID)), everywhere[:-1, :-1]
     (mean, covariance), weights, figures = prior, np.zeros(0), {"Log evidence": "0.00"}
-    here = 0.0, float(np.sqrt(kernel([at])[0, 0]))
+    here = 0.0, float(np.sqrt(everywhere[-1, -1]))
     if len(state.points):
         model = _fit(state)
-        f = model.predict_dist(np.append(GRID, at), latent=True)
+        f = model.predict_dist(places, latent=True)
         mean, covariance, here = f.mean[:-1], f.cov[:-1, :-1], (f.mean[-1], f.std[-1])
         weights = model.weights([at])[0]
         figures["Log evidence"] = f"{model.log_marginal_likelihood_value_:.2f}"
@@ -70,7 +72,7 @@ def _draw(state: State) -> Scene:
 
 
 def _weights(state: State, weights: np.ndarray, cursor: Mark) -> Panel:
-    label = "the mean at the cursor is the sum of each point's y times its weight"
+    label = "mean at the cursor = sum of weight × y"
     marks = [
         scene.line("zero", X.range, 0),
         cursor,
@@ -86,14 +88,14 @@ def _maximise(state: State) -> State:
     if len(state.points) < 2:
         raise InputError("Add two points or more first.")
     model = _fit(state, learned=True)
-    parts = [model.kernel_] if state["join"] == "nothing" else model.kernel_.parts
+    parts = [model.kernel_] if state["join"] == "none" else model.kernel_.parts
     for controls, part in zip((FIRST, SECOND), parts, strict=False):
         state = state.setting(controls.values_of(state, part))
     return state.setting({"noise": model.noise_**0.5})
 
 
 def _hidden(state: State) -> list[str]:
-    alone = state["join"] == "nothing"
+    alone = state["join"] == "none"
     return FIRST.hidden(state) + ([*SECOND.controls] if alone else SECOND.hidden(state))
 
 
@@ -106,7 +108,7 @@ VIEW = View(
     "functions are plausible, and the evidence scores how well that belief predicts the points.",
     {
         **FIRST.controls,
-        "join": Choice("Combine in", "nothing", ("nothing", "a sum", "a product")),
+        "join": Choice("Another kernel", "none", ("none", "added", "multiplied")),
         **SECOND.controls,
         "noise": NOISE,
         "draws": Choice("Draws", "posterior", ("posterior", "prior", "none")),

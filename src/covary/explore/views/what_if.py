@@ -17,6 +17,7 @@ from covary.tables.schema import Input
 _MOST_CONTROLS = 40
 _MOST_LEVELS = 12  # on an axis, and classes in a legend
 _STOPS = 60
+_MOST_STEPS = 1000
 
 
 def what_if(model: Any, X: pd.DataFrame, y: pd.Series) -> View:
@@ -24,7 +25,7 @@ def what_if(model: Any, X: pd.DataFrame, y: pd.Series) -> View:
     typical = np.array([_typical(column, row) for column, row in zip(inputs, points, strict=False)])
     varying = [k for k, column in enumerate(inputs) if _varies(column)]
     controls: dict[str, Slider | Choice] = {
-        f"input_{k}": _control(inputs[k], typical[k]) for k in varying[:_MOST_CONTROLS]
+        f"input_{k}": _control(inputs[k], typical[k], points[k]) for k in varying[:_MOST_CONTROLS]
     }
     if not (names := tuple(inputs[k].name for k in varying[:_MOST_CONTROLS])):
         return View("What if", "No input varies.", {}, lambda state: Scene([], {}))
@@ -42,7 +43,10 @@ def _varies(column: Input) -> bool:
 
 
 def _typical(column: Input, values: Array) -> float:
-    return pd.Series(values).mode()[0] if column.kind == "category" else float(np.nanmedian(values))
+    """A value that some row has."""
+    if column.kind == "category":
+        return pd.Series(values).mode()[0]
+    return float(np.nanquantile(values, 0.5, method="lower"))
 
 
 def _swing(model: Any, row: Array, along: int) -> float:
@@ -62,10 +66,11 @@ def _levels(column: Input) -> tuple[str, ...]:
     return tuple(level or "(empty)" for level in column.levels)
 
 
-def _control(column: Input, value: float) -> Slider | Choice:
+def _control(column: Input, value: float, seen: Array) -> Slider | Choice:
     if column.kind == "category":
         return Choice(column.name, _levels(column)[int(value)], _levels(column))
-    return Slider(column.name, value, column.low, column.high)
+    whole = column.high - column.low <= _MOST_STEPS and not np.any(seen % 1 > 0)
+    return Slider(column.name, value, column.low, column.high, whole=whole)
 
 
 def _draw(model: Any, typical: Array, span: scene.Range | None, state: State) -> Scene:
