@@ -215,3 +215,21 @@ def test_bad_files_leave_the_page_working(page):
     view.control("input_0", "[type=range]").press("End")
     assert float(view.figure("Chance of wet").rstrip("%")) > 80 and error.is_hidden()
     assert view.control("input_0", "[type=text]").input_value() == "2024-03-06"
+
+
+def test_a_reload_keeps_the_fit_and_its_choices(page):
+    rows = "".join(f"{np.sin(k / 3) + k % 2 / 9:.2f},{k},{k % 3}\n" for k in range(15))
+    page.goto("#file")
+    page.wait_for_selector("#choose")
+    upload(page, f"y,age,other\n{rows}".encode())
+    page.get_by_text("15 rows").wait_for()
+    page.select_option("#target", "y")
+    page.uncheck("#inputs [value=other]")
+    page.click("#fit")
+    predicted = Shown(page, "what-if").figure("Predicted y")
+    page.reload()
+    view = Shown(page, "what-if")
+    assert view.figure("Predicted y") == predicted
+    assert page.input_value("#target") == "y" and not page.is_checked("#inputs [value=other]")
+    view.control("input_0", "[type=range]").press("ArrowRight")
+    assert view.value("input_0") == 8  # whole numbers step by 1, from the median

@@ -62,6 +62,7 @@ def test_its_own_page_is_served(address):
         ("views/nothing", b"{}", 404, "no view"),
         ("fit", b"{}", 400, "Name the target"),
         ("fit", b'{"target": "b", "inputs": ["b"]}', 400, "at least one input"),
+        ("reread?header=-1", b"{}", 400, "line number"),
         ("file?header=top", b"a\n1\n", 400, "line number"),
     ],
 )

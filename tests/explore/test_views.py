@@ -54,6 +54,15 @@ def test_the_curve_the_weights_and_the_code_agree():
     assert mark(answer, "weight")["upper"] @ y == pytest.approx(names["model"].predict([2])[0])
 
 
+def test_the_commands_file_can_be_read_again_and_an_upload_says_how(tmp_path):
+    (path := tmp_path / "table.csv").write_text("x;y\n1;2\n3;4\n")
+    table = Table.read(Source(str(path), ";", None, None, None, None, []))
+    assert table.describe()["rows"] == 2 and table.again(header=0).describe()["rows"] == 3
+    path.unlink()
+    with pytest.raises(covary.InputError, match="Choose the file again"):
+        table.again(header=0)
+
+
 def test_a_running_fit_keeps_its_table_and_can_be_stopped(tmp_path, monkeypatch):
     (path := tmp_path / "table.csv").write_text("x,y\n1,2.5\n2,3\n3,5\n")
     bench, table = Workbench(), Table.read(Source(str(path), None, None, None, None, None, []))

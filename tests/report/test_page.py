@@ -34,6 +34,27 @@ def test_the_command_reports_the_check_the_effects_and_the_suspects(tmp_path):
     assert page.find("caption", string="Suspect rows").find_next("td").text == "7"
 
 
+def test_the_advice_on_leaks_can_be_taken(tmp_path):
+    rng = np.random.default_rng(0)
+    specimens = np.repeat(rng.normal(size=(20, 3)), 4, axis=0)
+    rows = np.column_stack([specimens, np.tile(np.arange(4), 20)])
+    y = np.repeat(rng.normal(size=20), 4) + rng.normal(0, 0.05, 80)
+    model = covary.GPRegressor("RBF([0.3, 0.3, 0.3, 50])", noise=0.05**2, hyperparameters="fixed")
+    model.fit(rows, y).save(path := tmp_path / "leaky.covary")
+    terms = [term.text for term in parsed(model.report(cv=3))("dt")]
+    assert "Leak" in terms and "CRPS" in terms
+    with pytest.raises(SystemExit, match="0"):
+        main(["report", str(path), "--folds", "3", "--independent"])
+    assert "leak" not in parsed(path.with_suffix(".html").read_text("utf-8")).text.lower()
+
+
+def test_a_long_name_stays_inside_its_picture():
+    model = covary.BayesianLinearRegression().fit(X, Y.rename("Compressive strength " * 3))
+    (picture := model.importance().plot()).draw_without_rendering()
+    name = picture.axes[0].xaxis.label.get_window_extent()
+    assert picture.bbox.containsx(name.x0) and picture.bbox.containsx(name.x1)
+
+
 def test_the_command_never_overwrites_the_model(tmp_path, capsys):
     covary.BayesianLinearRegression().fit(X, Y).save(path := tmp_path / "line.html")
     with pytest.raises(SystemExit, match="1"):

@@ -82,6 +82,14 @@ def test_a_plane_is_no_better_than_linear():
     assert "NO BETTER THAN A LINEAR MODEL" in described(model)[0]
 
 
+@pytest.mark.filterwarnings("ignore::covary.CovaryWarning")
+def test_a_sum_of_inputs_is_called_a_formula_and_no_failure():
+    X = np.random.default_rng(0).integers(0, 900, (60, 3))
+    model = GPRegressor().fit(X, X[:, 0] + X[:, 1])
+    assert model.summary().verdict[0].code == "derived_target"
+    assert (check := model.check(3)).passed and "derived_target" in [f.code for f in check.findings]
+
+
 @pytest.mark.parametrize("y", [[3.0], [3.0] * 12])
 def test_nothing_to_judge_by(y):
     text, facts = described(GPRegressor().fit(np.arange(len(y)), y))

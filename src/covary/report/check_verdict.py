@@ -4,7 +4,7 @@ from covary.diagnose.calibration import Promise
 from covary.diagnose.checking import Check, Leak
 from covary.diagnose.validation import Gain
 from covary.report.text import count, figure
-from covary.report.verdict import Finding
+from covary.report.verdict import Finding, derived
 
 FAILURES = {
     "too_narrow": "its intervals are too narrow",
@@ -87,6 +87,8 @@ def _confidence(promise: Promise) -> Finding:
 
 def _skill(check: Check) -> list[Finding]:
     classes, gains = check.examples.classes, check.gains
+    if not classes and (finding := derived(gains)):
+        return [finding]
     names, error = (CLASS_RIVALS, "root Brier score") if classes else (RIVALS, "RMSE")
     against = [f"{_change(gain)} that of {names[name]}" for name, gain in gains.items()]
     text = f"The {error} is {'; '.join(against)}."

@@ -1,9 +1,12 @@
 """What the scores mean, in words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from covary.diagnose.residuals import Symptom
 from covary.diagnose.validation import FEWEST_ROWS, LEAST_GAIN, LEVEL, Gain, Validation
+
+_EXACT, _NEARLY_EXACT = 1e-5, 1e-3  # errors, as shares of the mean's
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,23 @@ def verdict(validation: Validation | None, linear: bool = False) -> list[Finding
     return findings
 
 
+def derived(gains: Mapping[str, Gain]) -> Finding | None:
+    """If a line is exact but for rounding, it means nothing that it beats a nearly exact model."""
+    if "linear" not in gains:
+        return None
+    of_mean, of_line = 1 - gains["mean"].share, 1 - gains["linear"].share
+    if of_mean > min(_NEARLY_EXACT, _EXACT * of_line):
+        return None
+    text = (
+        "THE TARGET IS A LINEAR FORMULA OF THE INPUTS. If an input was computed from it, or will "
+        "not be known when you predict, leave that input out."
+    )
+    return Finding("derived_target", True, text)
+
+
 def _skill(validation: Validation, linear: bool) -> Finding:
+    if finding := derived(validation.gains):
+        return finding
     over_mean, over_line = validation.gains["mean"], validation.gains["linear"]
     lacking = over_line if over_mean.clear else over_mean
     # A gain beyond its standard errors can still fail to count.

@@ -108,7 +108,7 @@ VIEW = View(
     "functions are plausible, and the evidence scores how well that belief predicts the points.",
     {
         **FIRST.controls,
-        "join": Choice("Another kernel", "none", ("none", "added", "multiplied")),
+        "join": Choice("2nd kernel", "none", ("none", "added", "multiplied")),
         **SECOND.controls,
         "noise": NOISE,
         "draws": Choice("Draws", "posterior", ("posterior", "prior", "none")),

@@ -35,7 +35,8 @@ def what_if(model: Any, X: pd.DataFrame, y: pd.Series) -> View:
     first = max(varying[:_MOST_CONTROLS], key=partial(_swing, model, typical))
     controls = {"along": Choice("Draw along", inputs[first].name, names), **controls}
     span = None if hasattr(model, "classes_") else (float(y.min()), float(y.max()))
-    return View("What if", intro, controls, partial(_draw, model, typical, span))
+    draw, needless = partial(_draw, model, typical, span), ["along"] * (len(names) == 1)
+    return View("What if", intro, controls, draw, hidden=lambda state: needless)
 
 
 def _varies(column: Input) -> bool:
