@@ -71,11 +71,14 @@ def main():
     count = parser.parse_args().moves + 5
     command = [sys.executable, "-m", "covary", "explore", "--no-browser", "--port", "0"]
     print("| View | Event | Drawn, ms | Rendered, ms | Rendered, 95th percentile |")
+    print("| --- | --- | ---: | ---: | ---: |")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = server.stdout.readline().strip()
             with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+                # A server has no GPU, and an emulated one would take a core from the model.
+                found = shutil.which("chromium")
+                browser = playwright.chromium.launch(executable_path=found, args=["--disable-gpu"])
                 for name in SLIDERS:
                     page = browser.new_page(viewport={"width": 1280, "height": 760})
                     page.route("**/api/views", hundred_points, times=1)

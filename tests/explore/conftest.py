@@ -31,7 +31,7 @@ def browser():
     if not found:
         pytest.skip("The page's tests need Chromium: put it on the PATH, or name it in $CHROMIUM.")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found)
+        yield playwright.chromium.launch(executable_path=found, args=["--disable-gpu"])
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ def new_panels(count: int, size: tuple[float, float]) -> tuple["Figure", list["A
 
 
 def name_axes(axes: "Axes", x: str, y: str) -> None:
-    across, up = _LETTERS_AN_INCH * axes.bbox.size / axes.figure.dpi
+    across, up = (_LETTERS_AN_INCH * side / axes.figure.dpi for side in axes.bbox.size)
     axes.set_xlabel(_folded(x, across), parse_math=False, usetex=False)
     axes.set_ylabel(_folded(y, up), parse_math=False, usetex=False)
     axes.spines[["top", "right"]].set_visible(False)
