@@ -18,6 +18,7 @@ def forecast(capsys, tmp_path, monkeypatch):
     days = pd.date_range("2024-02-19", periods=43, tz="Europe/Paris")
     table = pd.DataFrame({"day": days.date, "zoned": days, "price": rng.normal(5, 1, 43).round(2)})
     table["sales"] = (50 - 4 * table.price + rng.normal(0, 0.3, 43)).round(2).head(40)
+    table["code"] = days.strftime("%Y%m%d")
     table.to_csv("data.csv", index=False)
 
     def forecast(options, time="day"):
@@ -46,6 +47,11 @@ def test_regressors_and_every_file(forecast):
     np.testing.assert_allclose(means, 50 - 4 * pd.read_csv("data.csv").price[40:], atol=0.5)
     assert len(pd.read_csv("c.csv")["price mean"]) == 43
     assert Path("f.png").stat().st_size and covary.load("m").seasons_ == []
+
+
+def test_dates_written_as_numbers(forecast):
+    out = forecast("--steps 3 --trend steady --regressors price", "code")[1]
+    assert out.splitlines()[-1].startswith("2024-04-01,")
 
 
 def test_a_zone_carries_the_steps_over_a_change_of_the_clocks(forecast):

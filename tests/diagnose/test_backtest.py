@@ -11,6 +11,11 @@ def test_naive_continues_a_season_with_drift():
     np.testing.assert_allclose(naive(t[:20], y[:20], t[20:], 4).mean, y[20:])
 
 
+def test_naive_averages_rows_that_share_a_time():
+    predicted = naive(np.arange(40.0) // 2, np.tile([1.0, 3.0], 20), np.array([20.0]), 1)
+    np.testing.assert_allclose([predicted.mean[0], predicted.std[0]], [2, 1], rtol=0.02)
+
+
 def test_verdict_on_intervals():
     t, y = np.arange(400.0), np.random.default_rng(0).standard_normal(400)
 

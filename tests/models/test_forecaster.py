@@ -79,6 +79,30 @@ def test_seasons_are_found_in_plain_numbers(periods):
     assert sorted(Forecaster().fit(t, y).seasons_) == pytest.approx(periods, rel=3e-3)
 
 
+@pytest.mark.parametrize(
+    ("frequency", "code"), [("MS", "%Y%m"), ("W-MON", "%G%V"), ("D", "%Y%m%d"), ("h", "%Y%m%d%H")]
+)
+def test_numbers_that_spell_dates_are_dates(frequency, code):
+    dates = pd.date_range("2020-11-01", periods=42, freq=frequency)
+    codes, y = dates.strftime(code).astype(int), np.arange(30) + 0.1 * noise(30)
+    model = Forecaster(None, "additive", "drifting").fit(codes[:30], y)
+    table = model.forecast(12)
+    assert list(table.index) == list(dates[30:])
+    np.testing.assert_allclose(table["mean"], np.arange(30, 42), atol=0.5)
+    np.testing.assert_allclose(model.predict(codes[30:]), table["mean"])
+
+
+@pytest.mark.parametrize("start", [200_001, 20_240_120, 1_900_000_000, -20_240, 2001])
+def test_a_counter_is_no_date(start):
+    model = Forecaster(None, "additive", "steady").fit(start + np.arange(20), noise(20))
+    assert model.future_times(1)[0] == start + 20
+
+
+def test_stacked_series_are_warned_of():
+    with pytest.warns(covary.CovaryWarning, match="has 2 rows on average"):
+        Forecaster(None, "additive", "steady").fit(np.arange(40) // 2, noise(40))
+
+
 def test_noise_has_no_season():
     found = [Forecaster().fit(np.arange(80), noise(80, seed)).seasons_ for seed in range(6)]
     assert sum(map(bool, found)) <= 1
@@ -124,7 +148,10 @@ def test_regressors(tmp_path):
     X = pd.DataFrame({"price": rng.normal(size=90), "deal": rng.choice(["no", "yes"], 90)})
     y = -3 * X["price"] + 2 * (X["deal"] == "yes") + 0.2 * noise(90, 1).cumsum()
     model = Forecaster().fit(np.arange(80), y[:80], regressors=X[:80])
-    price = model.summary().to_dict()["regressors"]["price"]
+    price, deal = model.summary().to_dict()["regressors"].values()
+    commonest = X["deal"][:80].mode()[0]
+    assert abs(deal["effect"] - (2 if commonest == "no" else -2)) < 3 * deal["std"] < 0.2
+    assert f"from deal={commonest}" in str(model.summary())
     assert abs(price["effect"] + 3) < 3 * price["std"] < 0.1
     table = model.forecast(10, regressors=X[80:][["deal", "price"]])
     np.testing.assert_allclose(table["mean"], y[80:], atol=1.5)
@@ -196,6 +223,14 @@ def test_held_forecasts_never_see_the_future(model):
     earlier = fitted.until(90)
     fresh = type(fitted)(earlier.history, fitted.rivals, fitted.tails)
     assert earlier.predict(*new).mean == pytest.approx(fresh.predict(*new).mean, rel=1e-10)
+
+
+def test_no_line_is_drawn_across_a_gap():
+    t = np.r_[:20, 40:60]
+    model = Forecaster(None, "additive", "steady").fit(t, noise(40))
+    for axes in (model.plot().axes[0], model.plot_components().axes[1]):
+        assert list(np.flatnonzero(np.isnan(axes.lines[0].get_ydata()))) == [20]
+    pyplot.close("all")
 
 
 def test_plots(model):

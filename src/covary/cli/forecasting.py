@@ -48,7 +48,7 @@ class Roles:
         table = cells.convert(
             columns=[*inputs, target], categories=labels, numbers=[target], missing=missing
         )
-        table[time] = self._zoned(table[time], cells.raw[time])
+        table[time] = self._zoned(timeline.decoded(table[time]), cells.raw[time])
         return table[inputs], table[target]
 
     def _zoned(self, times: pd.Series, typed: pd.Series) -> pd.Series:

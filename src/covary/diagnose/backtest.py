@@ -16,10 +16,12 @@ FEWEST_ROWS = 6  # before the first origin
 def naive(steps: Array, y: Array, ahead: Array, period: float) -> Normal:
     """The value a `period` ago plus the average drift, taken as a random walk over periods."""
     period = period if np.ptp(steps) >= period + 2 else 1.0
+    times, which, ties = np.unique(steps, return_inverse=True, return_counts=True)
+    means = np.bincount(which, y) / ties
     later = steps - period >= steps[0]
-    changes = (y - np.interp(steps - period, steps, y))[later] if later.any() else np.zeros(1)
+    changes = (y - np.interp(steps - period, times, means))[later] if later.any() else np.zeros(1)
     periods = np.maximum(np.ceil((ahead - steps[-1]) / period - 1e-9), 1)
-    mean = np.interp(ahead - periods * period, steps, y) + periods * changes.mean()
+    mean = np.interp(ahead - periods * period, times, means) + periods * changes.mean()
     variance = max(changes.var(), (1e-9 * np.abs(y).max()) ** 2, 1e-200)
     return Normal.independent_rows(mean, variance * periods * (1 + periods * period / len(changes)))
 

@@ -44,9 +44,10 @@ def _on_one_scale(fitted: Fitted) -> list[Voice]:
     return [v for v in fitted.voices if v.rival.scale.name == fitted.rivals[0].scale.name]
 
 
-def effects(fitted: Fitted) -> tuple[Array, Array]:
-    """Each regressor's coefficient and its standard deviation, on the weightiest rival's scale."""
-    scale, directions = fitted.rivals[0].scale, fitted.history.mean.directions
+def effects(fitted: Fitted, changes: Array) -> tuple[Array, Array]:
+    """The effect of each row of changes to the regressors' features, and its standard deviation,
+    on the weightiest rival's scale."""
+    scale, directions = fitted.rivals[0].scale, changes @ fitted.history.mean.directions
     voices = _on_one_scale(fitted)
     trends = [voice.member.posterior.trend for voice in voices]
     each = [Normal.from_root(-directions @ t.residual[2:], directions @ t.root[1:]) for t in trends]

@@ -13,6 +13,7 @@ from covary.forecasting.fitted import Fitted
 from covary.report.forecast_verdict import backtest_table, backtest_verdict
 from covary.report.summary import Fact, Listing, Summary
 from covary.report.text import count, figure, label
+from covary.tables.features import Features
 
 
 def shares(fitted: Fitted, of_scales: bool) -> dict[str, float]:
@@ -40,7 +41,7 @@ def summarise(
     clock: Clock,
     times: pd.Index,
     target: str,
-    regressors: list[str],
+    regressors: Features,
     backtest: Backtest | None,
 ) -> Summary:
     rule = naive_rule(fitted, clock)
@@ -103,13 +104,26 @@ def _trends(fitted: Fitted) -> Listing:
     return Listing("Rival trends", ["", "weight", ""], rows, {"trend_weights": trends})
 
 
-def _effects(fitted: Fitted, names: list[str]) -> Listing:
-    each = list(zip(names, *effects(fitted), strict=True))
-    additive = fitted.rivals[0].scale.name == "additive"
+def _effects(fitted: Fitted, features: Features) -> Listing:
+    """Only differences between a category's labels mean anything, so the commonest is the base."""
+    names, changes, bases = features.names, np.eye(features.width), []
+    for span in features.spans.values():
+        bases.append(span[fitted.history.regressors[span].sum(axis=1).argmax()])
+        changes[span, bases[-1]] -= 1
+    kept = np.flatnonzero(changes.any(axis=1))
+    each = list(zip([names[k] for k in kept], *effects(fitted, changes[kept]), strict=True))
+    logged = fitted.rivals[0].scale.name == "multiplicative"
+    rows = [
+        [label(name), figure(mean), figure(std), *[f"× {figure(np.exp(min(mean, 700)))}"] * logged]
+        for name, mean, std in each
+    ]
+    causes = ["for one unit more"] * bool(features.numbers)
+    causes += [f"from {', '.join(label(names[k]) for k in bases)}"] * bool(bases)
+    changed = "the target's logarithm" if logged else "the target"
     return Listing(
         "Regressors",
-        ["", "effect", "±"],
-        [[label(name), figure(mean), figure(std)] for name, mean, std in each],
+        ["", "effect", "±", *["as a factor"] * logged],
+        rows,
         {"regressors": {name: {"effect": mean, "std": std} for name, mean, std in each}},
-        f"The change in the target{'' if additive else '’s logarithm'} for one unit more.",
+        f"The change in {changed} {', or '.join(causes)}.",
     )

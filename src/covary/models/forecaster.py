@@ -68,7 +68,8 @@ class Forecaster(Estimator):
         if y is None and isinstance(t, pd.Series):
             t, y = t.index, t
         labelled = Labelled.read(timeline.joined(t, regressors), y)
-        table = pd.DataFrame(labelled.table)
+        table = pd.DataFrame(labelled.table).copy()
+        table.isetitem(0, timeline.decoded(table.iloc[:, 0]))
         schema, points = Schema.learn(table, mark_gaps=False)
         timeline.require_times(schema, points[0], table)
         if (distinct := len(np.unique(points[0]))) < _FEWEST_TIMES:
@@ -76,6 +77,7 @@ class Forecaster(Estimator):
                 f"A forecast needs values at {_FEWEST_TIMES} different times or more, and "
                 f"{labelled.target!r} has them at {distinct}."
             )
+        timeline.warn_if_stacked(schema.names[0], points)
         clock = Clock.learn(schema.inputs[0], points[0], timeline.zone_of(table.iloc[:, 0]))
         steps, rows = (
             clock.positions(points[0]),
@@ -120,6 +122,9 @@ class Forecaster(Estimator):
         if regressors is not None and not hasattr(regressors, "columns"):
             by_position = table.shape[1] == len(schema.inputs) and not isinstance(regressors, dict)
             table = table.set_axis(schema.names, axis=1) if by_position else table
+        if self._clock.unit != "number" and name in table:
+            weekly = self._clock.unit != "month"
+            table = table.assign(**{name: timeline.decoded(table[name], weekly)})
         if self._clock.zone and name in table and not timeline.has_zone(table[name]):
             if table.index.name == "line":  # the reader drops a file's offsets
                 raise InputError(
@@ -230,7 +235,7 @@ class Forecaster(Estimator):
             self._clock,
             self._clock.labels(self._times),
             self.target_name_,
-            timeline.features(self.schema_).names,
+            timeline.features(self.schema_),
             self._backtest(8, None, refit=False),
         )
 
@@ -251,7 +256,8 @@ class Forecaster(Estimator):
             held = slice(-self._horizon, None)
             times, rows = self._times[held], history.regressors[:, held]
             fitted = fitted.until(len(history) - self._horizon)
-        shown = slice(-max(6 * len(times), _LEAST_DRAWN), None)
+        seasons = min(int(3 * max(self.seasons_, default=0)), _LEAST_DRAWN)
+        shown = slice(-max(6 * len(times), seasons, _LEAST_DRAWN // 3), None)
         past = pd.Series(history.y[shown], labels(self._times[shown]), name=self.target_name_)
         with own_threads:
             return plot_forecast(

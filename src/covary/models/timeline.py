@@ -1,18 +1,22 @@
 """A forecaster's inputs: a column of times, then any regressors."""
 
+from contextlib import suppress
 from datetime import timezone
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from covary.errors import InputError, listing
+from covary.errors import InputError, listing, warn
 from covary.numerics import Array
 from covary.tables.features import Features
 from covary.tables.frames import as_table, row_names
 from covary.tables.schema import Schema, Table
 
 OFFSET = r"(?i):\d\d(?:[.,]\d+)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)\s*$"
+_CODE = "%Y%m%d%H%M%S"
+_CODED_YEARS = range(1900, 2200)
+_STACKED = 1.8  # rows a time
 
 
 def joined(t: Any, regressors: Any, time: str | None = None) -> pd.DataFrame:
@@ -44,6 +48,37 @@ def joined(t: Any, regressors: Any, time: str | None = None) -> pd.DataFrame:
     if not isinstance(t, pd.Series) and isinstance(regressors, pd.Series | pd.DataFrame):
         table = table.set_axis(more.index)
     return as_table(pd.concat([table, more.set_axis(table.index)], axis=1))
+
+
+def decoded(times: pd.Series, weekly: bool | None = None) -> pd.Series:
+    """Numbers such as 20240131 and 202401 as the dates that they spell. Taken as numbers, they
+    would leap at the end of each month or year. Six digits are a month if all can be, or else a
+    week, unless `weekly` says which."""
+    if times.dtype.kind not in "iuf" or (known := times.dropna()).empty or (known % 1 != 0).any():
+        return times
+    first, last = str(int(known.min())), str(int(known.max()))
+    if len(first) != len(last) or len(first) not in range(6, 15, 2):
+        return times
+    if int(first[:4]) not in _CODED_YEARS or int(last[:4]) not in _CODED_YEARS:
+        return times
+    spellings = [] if weekly and len(first) == 6 else [("", _CODE[: len(first) - 2])]
+    if len(first) == 6 and (first[:4] != last[:4] if weekly is None else weekly):
+        spellings.append(("1", "%G%V%u"))  # the Monday of an ISO week
+    text = times.astype("Int64").astype("string")
+    for ending, spelling in spellings:
+        with suppress(ValueError):
+            return pd.to_datetime(text + ending, format=spelling)
+    return times
+
+
+def warn_if_stacked(name: str, points: Array) -> None:
+    """A table of several shops' sales would pass for one series with much noise."""
+    if (each := points.shape[1] / len(pd.unique(points[0]))) >= _STACKED and len(points) == 1:
+        warn(
+            f"Each time in column {name!r} has {each:.3g} rows on average. They count as repeated "
+            "measurements, so the forecast is of one such row. For totals, add them up first. If "
+            "they are separate series, forecast each by itself."
+        )
 
 
 def zone_of(times: pd.Series) -> str | None:

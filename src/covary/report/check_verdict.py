@@ -36,6 +36,9 @@ def findings(check: Check) -> list[Finding]:
         found.append(Finding("ordered", False, text))
     if suspects := len(check.suspects):
         text = f"The other rows contradict {count(suspects, 'row')}. Look for slips in the data."
+        text += " Start with the first: one slip can drag its neighbours' predictions." * (
+            suspects > 1
+        )
         found.append(Finding("suspect_rows", False, text))
     return [_headline(found), *found]
 
