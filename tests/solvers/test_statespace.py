@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 from solvers.conformance import Conformance, numeric_gradient
 
+from covary import Fixed, GPRegressor, Param
 from covary.errors import InputError
-from covary.kernels import parse_kernel
+from covary.kernels import Periodic, parse_kernel
 from covary.kernels.columns import Columns
 from covary.solvers import Dense, StateSpace
 from covary.solvers.base import Observations
@@ -210,3 +211,31 @@ def test_refusals_name_the_term_and_a_way_out(text, columns, words):
     assert not StateSpace.supports(bound(text, columns))
     with pytest.raises(InputError, match=f"{words}.*'dense'"):
         StateSpace().check(bound(text, columns), 10)
+
+
+@pytest.mark.parametrize("tolerance", [1e-3, 1e-6, 1e-12])
+@pytest.mark.parametrize("name", ["Periodic", "CentredPeriodic"])
+def test_the_shortest_periodic_lengthscale_is_the_last_that_it_takes(name, tolerance):
+    solver = StateSpace(tolerance)
+    shortest = solver.lowest(parse_kernel(f"{name}()"), "lengthscale")
+    solver.check(bound(f"{name}(lengthscale={shortest})", 1), 10)
+    with pytest.raises(InputError, match="harmonics"):
+        solver.check(bound(f"{name}(lengthscale={0.9 * shortest})", 1), 10)
+
+
+def test_a_cycle_too_sharp_for_its_harmonics_still_gets_the_best_other_values():
+    rng = np.random.default_rng(0)
+    t = np.sort(rng.uniform(0, 5, 400))
+    y = np.sin(2 * np.pi * 35 * t) + 0.1 * rng.normal(size=len(t))
+    shortest = StateSpace().lowest(Periodic(), "lengthscale")
+    kernels = {
+        "statespace": Periodic(Fixed(1.0), lengthscale=0.1),
+        "dense": Periodic(Fixed(1.0), lengthscale=Param(0.1, bounds=(shortest, 10))),
+    }
+    fitted, best = (
+        GPRegressor(kernel, solver=solver, hyperparameters="ml").fit(t, y)
+        for solver, kernel in kernels.items()
+    )
+    assert_allclose(fitted.kernel_.lengthscale, shortest)
+    assert_allclose(fitted.kernel_.variance, best.kernel_.variance, rtol=0.05)
+    assert_allclose(fitted.noise_, best.noise_, rtol=0.01)

@@ -10,6 +10,7 @@ from covary.inference.space import Slot, Space
 from covary.kernels.columns import Scales
 from covary.numerics import Array
 from covary.parameters import Guess
+from covary.solvers import Solver
 
 Method = Literal["average", "map", "ml", "fixed"]
 
@@ -50,13 +51,18 @@ def guesses(process: Process, rows: Rows) -> list[Guess]:
 class Beliefs:
     """What is thought of θ before the fit."""
 
-    def __init__(self, space: Space, rows: Rows, method: Method) -> None:
+    def __init__(
+        self, space: Space, rows: Rows, method: Method, solver: Solver | None = None
+    ) -> None:
         self.space, self.method = space, method
         suggested = guesses(space.template, rows)
         self.guesses = [suggested[slot.order] for slot in space.slots]
         self.typical = self._theta([guess.typical for guess in self.guesses])
         given = self._theta([slot.param.value for slot in space.slots], self.typical)
         self.lower, self.upper = self._bounds(given)
+        if solver:
+            floor = self._theta([solver.lowest(slot.owner, slot.name) for slot in space.slots])
+            self.lower = np.clip(floor, self.lower, self.upper)
         self.start = self.clip(given)
         self.precision = np.zeros((len(space), len(space)))
         self.centre = self.clip(self.typical)

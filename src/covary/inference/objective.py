@@ -36,8 +36,8 @@ class Objective:
         if isinstance(process, LatentProcess):
             tolerance = LOOSE if method == "average" else TIGHT
             evidence = evidence_type(process)(space, rows, solver, tolerance)
-            return cls(evidence, Beliefs(space, rows, method))
-        return cls(Evidence(space, rows, solver), Beliefs(space, rows, method))
+            return cls(evidence, Beliefs(space, rows, method, solver))
+        return cls(Evidence(space, rows, solver), Beliefs(space, rows, method, solver))
 
     def using(self, **changes: Any) -> "Objective":
         """The same beliefs, with other `rows` or another `solver`."""

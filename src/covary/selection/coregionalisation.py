@@ -89,7 +89,7 @@ def coregionalised(kernel: Kernel, inputs: Columns, stacked: Columns) -> Kernel:
 
 def objective_of(process: Process, rows: Rows, solver: Solver, method: Method) -> Objective:
     space = Space(process)
-    return Objective(OutputEvidence(space, rows, solver), Beliefs(space, rows, method))
+    return Objective(OutputEvidence(space, rows, solver), Beliefs(space, rows, method, solver))
 
 
 def learn(

@@ -187,6 +187,10 @@ class Solver(ABC):
     def check(self, kernel: Kernel, rows: int) -> None:
         """Raise an InputError, quickly, if this job is not for this solver."""
 
+    def lowest(self, owner: object, name: str) -> float:
+        """The least value of a parameter that it can take. A fit keeps above that."""
+        return -np.inf
+
     def plan(self, kernel: Kernel, data: Observations, revise: bool = False) -> Self:
         """This solver, ready for these rows: with their order, neighbours or inducing points.
 

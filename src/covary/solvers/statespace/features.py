@@ -13,6 +13,13 @@ from covary.numerics import Array
 MOST_HARMONICS = 64
 
 
+def shortest_lengthscale(tolerance: float) -> float:
+    """That of a periodic term, centred or not, which `MOST_HARMONICS` can still represent."""
+    lengthscales = np.geomspace(2, 0.02, 400)
+    enough = 2 * ive(MOST_HARMONICS + 1, lengthscales**-2) < tolerance / 20
+    return float(lengthscales[enough][-1])
+
+
 class Features:
     """φ = 1, which needs no rows in the table, and the contract of the others."""
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 from covary.errors import InputError
-from covary.kernels import Kernel
+from covary.kernels import CentredPeriodic, Kernel, Periodic
 from covary.solvers.base import Gradient, Observations, Solver
-from covary.solvers.statespace.features import Harmonics
+from covary.solvers.statespace.features import Harmonics, shortest_lengthscale
 from covary.solvers.statespace.model import Model
 from covary.solvers.statespace.ordering import Order
 from covary.solvers.statespace.posterior import StateSpacePosterior
@@ -50,6 +50,11 @@ class StateSpace(Solver):
 
     def check(self, kernel: Kernel, rows: int) -> None:
         expand(kernel, self.tolerance)
+
+    def lowest(self, owner: object, name: str) -> float:
+        if isinstance(owner, Periodic | CentredPeriodic) and name == "lengthscale":
+            return shortest_lengthscale(self.tolerance)
+        return super().lowest(owner, name)
 
     def plan(self, kernel: Kernel, data: Observations, revise: bool = False) -> Self:
         planned, times = replace(self), data.X[expand(kernel, self.tolerance)[1]]
