@@ -12,14 +12,15 @@ from covary.inference.process import Process, Rows
 from covary.inference.search import find_mode, pilot_sizes
 from covary.kernels.columns import Scales
 from covary.likelihoods.labels import Labels
-from covary.numerics import Indices
+from covary.numerics import Array, Indices
 from covary.selection import structure
-from covary.solvers import Dense, Solver
+from covary.solvers import Dense, Solver, StateSpace
 from covary.solvers.patches import Patches
 
 _SETTLED = {"average": 0.02, "map": 1e-8, "ml": 1e-8}  # nats left to gain
 _PILOT = 1000  # rows
 _PATCHES = 4
+_LONG, _STRETCHES = 20_000, 5000  # rows of a series, and of the first stretches taken from it
 _SHORTFALL, _WORTH_A_STEP = 0.015, 0.002  # nats a row
 _UNEXPLAINED = 0.8  # the share of the labels' entropy that is left, above which to look again
 _FINE_ROWS, _FINE_GAIN = 100, 3.0  # rows, and nats
@@ -42,14 +43,18 @@ class Recipe:
             mode = self._exact(objective)
             return settle(structure.with_poisson_if_enough(mode) if self.or_poisson else mode)
         # A dense pilot finds the structure and the right basin. Then the solver sees all the rows.
-        sample = rows.take(self._pilot_rows(rows))
+        sample = rows.take(picked := self._pilot_rows(rows))
         pilot = self._exact(objective.using(rows=sample, solver=Dense()))
         if self.may_change_solver and not solver.exact and _misleads(solver, pilot):
             solver = Patches()
         objective = Objective.of(pilot.process, rows, solver.for_learning(), self.method)
         objective = objective.planned(pilot.theta)
         own = [] if self.choose_structure else [objective.beliefs.start]
-        mode = objective.climb(objective.highest([pilot.theta, *own], 1)[0])
+        start, curvature = pilot.theta, None
+        if isinstance(solver, StateSpace) and len(rows) > _LONG:
+            start, curvature = self._from_stretches(objective, start, picked)
+        best = objective.highest([start, *own], 1)[0]
+        mode = objective.climb(best, curvature=curvature if np.array_equal(best, start) else None)
         if self.choose_structure and len(sample) < len(rows):
             mode = structure.with_detail(mode)
         return follow(structure.with_poisson_if_enough(mode) if self.or_poisson else mode)
@@ -64,6 +69,23 @@ class Recipe:
         mode = find_mode(objective, self.rng.permutation(len(rows)), sizes, restarts)
         mode = _with_second_look(mode) if labels else mode
         return structure.choose(mode) if self.choose_structure else mode
+
+    def _from_stretches(
+        self, objective: Objective, theta: Array, pilot: Indices
+    ) -> tuple[Array, Array]:
+        """A start and its curvature for a long series, from growing stretches of it. Each has the
+        pilot's rows too, which hold the long ranges."""
+        rows, process = objective.evidence.rows, objective.evidence.space.process(theta)
+        times, per_row = process.kernel.coordinates(process.warps.points(rows.X)), None
+        centres = self.rng.choice(len(rows), _PATCHES, replace=False)
+        for size in pilot_sizes(len(rows), _STRETCHES)[:-1]:
+            near = [nearest_rows(times, centre, size // _PATCHES) for centre in centres]
+            part = rows.take(np.unique(np.concatenate([pilot, *near])))
+            stage = objective.using(rows=part).planned(theta)
+            mode = stage.climb(theta, curvature=None if per_row is None else per_row * len(part))
+            theta, per_row = mode.theta, mode.running_curvature / len(part)
+        assert per_row is not None
+        return theta, per_row * len(rows)
 
     def _pilot_rows(self, rows: Rows) -> Indices:
         """Random rows. In a series or on a map those would miss fine detail, so there half of
