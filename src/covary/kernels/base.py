@@ -40,6 +40,22 @@ class Kernel(Parametrised):
         """
         raise NotImplementedError
 
+    def block(self, A: Array, rows: slice, B: Array) -> tuple[Array, Pullback]:
+        """k(A[:, rows], B) as a matrix, at a cost that A's other points add nothing to."""
+        count, width = rows.stop - rows.start, B.shape[1]
+        part = A if count == A.shape[1] else A[:, rows].copy()
+        values, through_part = self.evaluate(part, B, Band(0, count, width))
+
+        def pullback(adjoint: Array, points: PointGradients | None) -> Array:
+            if not points:
+                return through_part(adjoint, None)
+            by_part = np.zeros_like(part)
+            by_kernel = through_part(adjoint, (by_part, points[1]))
+            points[0][:, rows] += by_part
+            return by_kernel
+
+        return values.reshape(count, width), pullback
+
     def bind(self, table: Columns) -> Self:
         """This kernel, ready to be evaluated on these columns."""
         raise NotImplementedError
@@ -71,8 +87,7 @@ class Kernel(Parametrised):
         out = np.empty((A.shape[1], width if M is None else M.shape[1]))
 
         def fill(rows: slice) -> None:
-            values = self.evaluate(A, B, Band(rows.start, rows.stop, width))[0]
-            values = values.reshape(rows.stop - rows.start, width)
+            values = self.block(A, rows, B)[0]
             out[rows] = values if M is None else values @ M
 
         parallel_map(fill, blocks(len(out), PAIRS_A_BAND // max(width, 1)))

@@ -15,7 +15,7 @@ from scipy.linalg import lapack
 from covary.errors import InputError
 from covary.kernels import Kernel
 from covary.kernels.base import Pullback
-from covary.kernels.layouts import PAIRS_A_BAND, Band
+from covary.kernels.layouts import PAIRS_A_BAND
 from covary.numerics import Array, Indices, blas
 from covary.numerics.linalg import invert_triangle
 from covary.numerics.threads import blocks, parallel_sum, thread_count
@@ -65,8 +65,8 @@ class Basis:
         width = len(self)
 
         def evaluate(rows: slice) -> Block:
-            values, pullback = self.kernel.evaluate(X, self.Z, Band(rows.start, rows.stop, width))
-            return rows, values.reshape(rows.stop - rows.start, width).T, pullback
+            values, pullback = self.kernel.block(X, rows, self.Z)
+            return rows, values.T, pullback
 
         pieces = blocks(X.shape[1], max(PAIRS_A_BAND // max(width, 1), _FEWEST_ROWS))
         runs = blocks(len(pieces), -(-len(pieces) // (2 * thread_count())))
