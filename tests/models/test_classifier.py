@@ -8,7 +8,9 @@ import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import mixed, smooth
+from scipy.special import expit
 from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -128,6 +130,18 @@ def test_a_fine_pattern_in_two_of_five_columns(seed):
     X = np.random.default_rng(seed).random((900, 5))
     y = np.sin(15 * X[:, 0]) * np.sin(15 * X[:, 1]) > 0
     assert GPClassifier().fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.85
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_noisy_labels_in_many_columns_are_not_overfitted(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(4000, 12))
+    y = rng.random(len(X)) < expit(0.6 * X[:, 0] - 0.4 * X[:, 1] - 1)
+    ours, line = (
+        log_loss(y[300:], model.fit(X[:300], y[:300]).predict_proba(X[300:]))
+        for model in (GPClassifier(), LogisticRegression(C=0.05))
+    )
+    assert ours < line + 0.005
 
 
 def test_the_verdict_on_noise_and_on_a_ring():

@@ -70,6 +70,14 @@ def test_count_lets_the_evidence_choose(dispersion, kind):
     assert type(GPRegressor(likelihood="count").fit(x, y).likelihood_) is kind
 
 
+def test_a_fine_pattern_of_counts_is_not_taken_for_dispersion():
+    rng = np.random.default_rng(0)
+    X = rng.random((900, 5))
+    f = 1 + 1.5 * np.sin(15 * X[:, 0]) * np.sin(15 * X[:, 1])
+    model = GPRegressor(likelihood="count").fit(X[:500], rng.poisson(np.exp(f[:500])))
+    assert np.corrcoef(model.predict_dist(X[500:], latent=True).mean, f[500:])[0, 1] > 0.85
+
+
 def test_exposure_scales_the_mean_and_its_unit_changes_nothing():
     x, y, facts = table("poisson", 60)
     hours, seconds = (

@@ -10,7 +10,7 @@ from covary.distributions.side_by_side import SideBySide
 from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Query, Rows
 from covary.inference.site_solving import cavity
-from covary.inference.sites import Sites
+from covary.inference.sites import Marginals, Sites
 from covary.numerics import Array, Indices
 from covary.solvers.base import Posterior
 
@@ -103,9 +103,13 @@ class Approximation(Posterior):
         moved = (list(map(Normal.shifted, normals, each)) for each in zip(*shifts, strict=True))
         return Mixture.of([self.distribution(each, query.given, latent) for each in moved])
 
-    def left_out(self, rows: Rows, wanted: Indices) -> Distribution:
+    def cavities(self, wanted: Indices) -> Marginals:
         """Each row without its own site, while the others' stay as they are."""
-        offset = self.process.spread(rows.offset[wanted])
-        cavities = [cavity(posterior, wanted) for posterior in self.latents]
-        normals = [Normal.independent_rows(m + offset[k], v) for k, (m, v) in enumerate(cavities)]
+        each = (cavity(posterior, wanted) for posterior in self.latents)
+        return Marginals(*map(np.array, zip(*each, strict=True)))
+
+    def left_out(self, rows: Rows, wanted: Indices) -> Distribution:
+        mean, variance = self.cavities(wanted)
+        mean += self.process.spread(rows.offset[wanted])
+        normals = list(map(Normal.independent_rows, mean, variance))
         return self.distribution(normals, None if rows.given is None else rows.given[wanted], False)

@@ -112,14 +112,17 @@ class Beliefs:
             ]
         return starts
 
-    def finest(self) -> list[Array]:
-        """The start with the shortest length scales and little noise."""
+    def finest(self, share: float = 1.0) -> list[Array]:
+        """The start with little noise, and this share of the shortest rival length scales."""
         choice = {"lengthscale": -1, "noise": 0}
         values = [
             guess.rivals[choice[slot.name]] if guess.rivals and slot.name in choice else None
             for slot, guess in zip(self.space.slots, self.guesses, strict=True)
         ]
-        return [self.clip(self._theta(values, self.centre))]
+        start = self._theta(values, self.centre)
+        for slot in self.space.slots:
+            start[slot.entries] += np.log(share) * (slot.name == "lengthscale")
+        return [self.clip(start)]
 
     def log_prior(self, theta: Array) -> tuple[float, Array]:
         """The log density, up to a constant, and its gradient."""

@@ -13,15 +13,16 @@ from covary.inference.fixed_point import State, converge
 from covary.inference.hinge import hinge_sites
 from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Rows
-from covary.inference.site_solving import SiteSolver, dual_change, lightened
+from covary.inference.site_solving import SIDE_BY_SIDE, SiteSolver, dual_change, lightened
 from covary.inference.sites import Marginals, Sites, Targets
 from covary.numerics import Array
+from covary.numerics.threads import Item, Result
 from covary.solvers import Inducing
 from covary.solvers.base import NotCovariance, Posterior
 
 TIGHT, LOOSE = 1e-12, 1e-3  # nats between the sites and the next, for each thousand rows
 _GLANCE = 0.3  # the same, to rank starts
-_FORCING = 1e-5  # the share of the gap that a step of θ opens, which a search leaves open
+_FORCING = 1e-4  # the share of the gap that a step of θ opens, which a search leaves open
 _STEP = 1e-4
 
 
@@ -47,6 +48,11 @@ class LatentEvidence(Evidence):
         process = self.space.process(theta)
         assert isinstance(process, LatentProcess)
         return process
+
+    def each(self, function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+        if len(self.rows) < SIDE_BY_SIDE:  # a step spends longer in the interpreter than a solve
+            return [function(item) for item in items]
+        return super().each(function, items)
 
     @property
     def work(self) -> int:

@@ -8,8 +8,7 @@ import numpy as np
 
 from covary.inference.approximation import Approximation
 from covary.inference.latent_evidence import LatentEvidence, scores
-from covary.inference.site_solving import cavity
-from covary.inference.sites import Marginals, Targets
+from covary.inference.sites import Targets
 from covary.kernels import Stationary
 from covary.kernels.layouts import Band, Metric
 from covary.kernels.pair_loops import SQUARED_GAP
@@ -24,7 +23,7 @@ _STEP = 1e-3
 def site_information(evidence: LatentEvidence, theta: Array, known: Posterior | None) -> Array:
     """`evidence` is dense."""
     usable = isinstance(known, Approximation) and isinstance(known.latents[0], DensePosterior)
-    posterior = known if usable else evidence.posterior(theta)
+    posterior = known if usable else evidence.rough().posterior(theta)
     assert isinstance(posterior, Approximation)
     space, rows, latents = evidence.space, evidence.rows, posterior.latents
     duals = [latent.duals() for latent in latents]
@@ -80,9 +79,7 @@ def _likelihood_information(
     evidence: LatentEvidence, theta: Array, posterior: Approximation
 ) -> Array:
     process, rows = posterior.process, evidence.rows
-    everyone = np.arange(len(rows))
-    cavities = [cavity(latent, everyone) for latent in posterior.latents]
-    at = Marginals(*map(np.array, zip(*cavities, strict=True)))
+    at = posterior.cavities(np.arange(len(rows)))
 
     def left_out(targets: Targets) -> Array:
         return targets.likelihood.log_predictive(targets.y, *targets.arguments(at))

@@ -62,7 +62,9 @@ class LatentProcess(Process):
     def spread(self, values: Array | float) -> Array:
         """Values for each latent function, from those for the first alone if that is all."""
         values = np.atleast_2d(values)
-        return np.pad(values, [(0, self.likelihood.latents - len(values)), (0, 0)])
+        out = np.zeros((self.likelihood.latents, values.shape[1]))
+        out[: len(values)] = values
+        return out
 
     def targets(self, rows: Rows) -> Targets:
         return Targets(self.likelihood.on(rows.given), rows.y, self.spread(rows.offset))

@@ -16,21 +16,24 @@ def pilot_sizes(rows: int, smallest: int) -> list[int]:
     return np.geomspace(smallest, rows, steps + 1).round().astype(int).tolist()
 
 
-def find_mode(objective: Objective, order: np.ndarray, sizes: list[int], restarts: int) -> Mode:
+def find_mode(
+    objective: Objective, order: np.ndarray, sizes: list[int], restarts: int, broad: bool = False
+) -> Mode:
     """Climb from the likeliest starts on a few rows, then carry the modes to more and more.
 
     `order` shuffles the rows. The user's own start, if there is one, is always climbed, except
-    that with no `restarts` it only competes with the others for a single climb.
+    that with no `restarts` it only competes with the others for a single climb. If `broad`,
+    no start has short length scales.
     """
     beliefs, rows = objective.beliefs, objective.evidence.rows
-    rivals = beliefs.rivals()
+    rivals, finest = ([beliefs.centre], []) if broad else (beliefs.rivals(), beliefs.finest())
     own = [] if np.array_equal(beliefs.start, beliefs.centre) else [beliefs.start]
     modes: list[Mode] = []
     for size in sizes:
         stage = objective if size == len(rows) else objective.using(rows=rows.take(order[:size]))
         if modes:
             # More rows can reveal detail that the pilot took for noise.
-            starts = stage.highest([mode.theta for mode in modes] + own + beliefs.finest(), 1)
+            starts = stage.highest([mode.theta for mode in modes] + own + finest, 1)
         else:
             starts = (
                 own + stage.highest(rivals, restarts)

@@ -19,7 +19,7 @@ from covary.solvers import Dense, Solver, triangle_loops
 from covary.solvers.base import Observations, Posterior
 from covary.solvers.dense import DensePosterior, not_covariance
 
-_SIDE_BY_SIDE = 250  # rows, from which the latent functions are worth a thread each
+SIDE_BY_SIDE = 250  # rows, from which a latent function, or a θ, is worth a thread
 _KEPT_BANDS = 4  # up to 720 rows, the kernel's work arrays are kept for the gradient
 
 
@@ -48,7 +48,7 @@ class SiteSolver:
     def each(self, function: Callable[[int], Result]) -> list[Result]:
         """For each latent function."""
         latents = range(len(self.process.kernels))
-        if len(self.rows) >= _SIDE_BY_SIDE and self.solver.exact:
+        if len(self.rows) >= SIDE_BY_SIDE and self.solver.exact:
             return parallel_map(function, latents)
         return [function(k) for k in latents]
 

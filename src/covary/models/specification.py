@@ -55,7 +55,8 @@ def _likelihood(given: Any, noise: Param | None) -> Likelihood:
         return likelihood
     if likelihood.params.get("noise") != Param():
         raise InputError(f"{likelihood!r} takes no noise= besides. Leave noise as None.")
-    return replace(likelihood, **(likelihood.params | {"noise": noise}))
+    params: dict[str, Any] = likelihood.params | {"noise": noise}
+    return replace(likelihood, **params)
 
 
 def _method(given: Any, likelihood: Likelihood) -> tuple[Method, NUTS | None]:

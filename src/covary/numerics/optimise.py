@@ -15,6 +15,7 @@ from covary.numerics import Array, Mask
 _MOST_STEPS = 500
 _FIRST_REFRESH = 8  # steps until the curvature is estimated anew; then twice as many, and so on
 _WIDEST = 3.0  # of the trust region, in any one variable
+_DAMPINGS = np.geomspace(1e-12, 1, 80)
 
 
 class Peak(NamedTuple):
@@ -74,7 +75,7 @@ def _step(B: Array, gradient: Array, free: Mask, radius: float) -> tuple[Array, 
     values, vectors = np.linalg.eigh(B[np.ix_(free, free)])
     values, along = np.maximum(values, 0)[:, None], (vectors.T @ gradient[free])[:, None]
     most = np.linalg.norm(along) / radius + 1e-300
-    steps = along / (values + most * np.geomspace(1e-12, 1, 80))
+    steps = along / (values + most * _DAMPINGS)
     lengths = np.abs(vectors @ steps).max(axis=0)
     gains = (along * steps - 0.5 * values * steps**2).sum(axis=0)
     step[free] = vectors @ steps[:, np.argmax(lengths <= radius * (1 + 1e-9))]

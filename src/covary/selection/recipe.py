@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary.errors import warn
+from covary.inference.approximation import Approximation
 from covary.inference.beliefs import Method
 from covary.inference.information import nearest_rows
+from covary.inference.latent_process import LatentProcess
 from covary.inference.objective import Mode, Objective
 from covary.inference.process import Process, Rows
 from covary.inference.search import find_mode, pilot_sizes
+from covary.inference.sites import Marginals
 from covary.kernels.columns import Scales
 from covary.likelihoods.labels import Labels
 from covary.numerics import Array, Indices
@@ -22,8 +25,10 @@ _PILOT = 1000  # rows
 _PATCHES = 4
 _LONG, _STRETCHES = 20_000, 5000  # rows of a series, and of the first stretches taken from it
 _SHORTFALL, _WORTH_A_STEP = 0.015, 0.002  # nats a row
-_UNEXPLAINED = 0.8  # the share of the labels' entropy that is left, above which to look again
+_LITTLE = 0.25  # nats a row explained, below which the search looks again
 _FINE_ROWS, _FINE_GAIN = 100, 3.0  # rows, and nats
+_FINE_SHARE = 0.4  # of the shortest usual start, from which a climb often falls back to chance
+_OVERFIT = 0.5  # nats that tuning each hyperparameter gains by chance
 
 
 @dataclass(frozen=True)
@@ -65,9 +70,11 @@ class Recipe:
         restarts = 1 if self.choose_structure and len(rows.X) > 3 else 3
         if labels := isinstance(objective.evidence.space.template.likelihood, Labels):
             restarts = 0  # they have no noise, which is what detail gets mistaken for
+        # In many columns, short length scales mimic the labels' own chance, and overfit it.
+        broad = labels and self.choose_structure and len(rows.X) > 3
         sizes = pilot_sizes(len(rows), 200 if self.choose_structure else 500)
-        mode = find_mode(objective, self.rng.permutation(len(rows)), sizes, restarts)
-        mode = _with_second_look(mode) if labels else mode
+        mode = find_mode(objective, self.rng.permutation(len(rows)), sizes, restarts, broad)
+        mode = _with_second_look(mode) if isinstance(mode.process, LatentProcess) else mode
         return structure.choose(mode) if self.choose_structure else mode
 
     def _from_stretches(
@@ -102,16 +109,31 @@ class Recipe:
 
 
 def _with_second_look(mode: Mode) -> Mode:
-    """A fine pattern of labels in a few of the columns passes for chance at every start, until
-    a climb from short length scales has let go of the other columns."""
-    objective = mode.objective
-    counts = np.unique(objective.evidence.rows.y, return_counts=True)[1]
-    chance = float(counts @ np.log(counts / counts.sum()))
-    if counts.sum() < _FINE_ROWS or mode.value > _UNEXPLAINED * chance:
+    """A fine pattern in a few of the columns passes for chance at every start, until a climb
+    from short length scales has let go of the other columns."""
+    rows = mode.objective.evidence.rows
+    if len(rows) < _FINE_ROWS or not np.isfinite(mode.value) or _explained(mode) > _LITTLE:
         return mode
     rival = mode.rivalled_by(mode.process)[0]  # so that each search keeps its own latest sites
-    fine = rival.climb(objective.beliefs.finest()[0])
-    return fine if fine.value > mode.value + _FINE_GAIN else mode
+    fine = rival.climb(mode.objective.beliefs.finest(_FINE_SHARE)[0])
+    return fine if fine.value > mode.value + _FINE_GAIN + _OVERFIT * len(mode.theta) else mode
+
+
+def _explained(mode: Mode) -> float:
+    """The nats a row by which left-out predictions beat one that is the same for every row."""
+    evidence = mode.objective.evidence
+    rows, posterior = evidence.rows, evidence.rough().posterior(mode.theta)
+    assert isinstance(posterior, Approximation)
+    targets = posterior.process.targets(rows)
+    mean, variance = own = posterior.cavities(np.arange(len(rows)))
+    moments = mean.mean(axis=1), variance.mean(axis=1) + mean.var(axis=1)
+    pooled = Marginals(*(np.outer(each, np.ones(len(rows))) for each in moments))
+    density = targets.likelihood.log_predictive
+    with np.errstate(all="ignore"):
+        gains = density(rows.y, *targets.arguments(own)) - density(
+            rows.y, *targets.arguments(pooled)
+        )
+    return float(gains.mean())
 
 
 def _misleads(solver: Solver, pilot: Mode) -> bool:
