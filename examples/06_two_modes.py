@@ -41,6 +41,7 @@ for axes, (name, mode) in zip(panels, modes.items(), strict=True):
     axes.fill_between(grid, *f.interval(0.95), alpha=0.2)
     axes.plot(grid, f.mean, x, y, "ko")
     axes.set(title=f"{name}: log evidence {model.log_marginal_likelihood_value_:.1f}", xlabel="x")
+    axes.set_ylim(-2.5, 2.5)
 
 figure.savefig("06_two_modes.png")
 plt.show()

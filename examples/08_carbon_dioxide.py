@@ -27,7 +27,7 @@ kernel = terms["trend"] + terms["season"] + terms["irregularities"]
 model = covary.GPRegressor(kernel, hyperparameters="map").fit(year[past], ppm[past])
 predicted = model.predict_dist(year)
 error = np.sqrt(np.mean((predicted.mean - ppm)[~past] ** 2))
-print(model.kernel_)
+print("\n".join(model.describe()))
 print(f"Over the ten years that it never saw, the RMSE is {error:.2f} ppm.")
 
 figure, panels = plt.subplot_mosaic([["all"] * 3, [*terms]], figsize=(12, 7), layout="constrained")

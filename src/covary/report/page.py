@@ -32,6 +32,7 @@ _TERMS = {
     "RMSE": "The typical size of an error, in the target's units. Lower is better.",
     "CRPS, Brier score": "Errors that also count how well the doubt was stated. Lower is better.",
     "Log density, Log probability": "How likely the model found what happened. Higher is better.",
+    "Log loss": "How unlikely the model found the true classes. Lower is better.",
     "Log evidence": "How well the model explains all the rows, allowing for its flexibility. It "
     "serves only to compare models of the same rows. Higher is better.",
     "Residuals": "The errors of the predictions.",
@@ -134,7 +135,8 @@ def effects(explanation: Explanation) -> Element:
         (axes := each.axes[0]).set_ylim(min(limits), max(limits))
         name_axes(axes, axes.get_xlabel(), axes.get_ylabel())  # to fit the new size
         picture = html.picture(each, f"The effect of {effect.column}")
-        cards.append(tag("figure", picture, tag("figcaption", " ".join(effect.sentences()))))
+        caption = tag("figcaption", " ".join(effect.sentences()))
+        cards.append(tag("figure", picture, caption, kind="wide" * (len(effect.quantities) > 1)))
     reading = (
         "Each curve is the average prediction as one input changes, with a band for the model's "
         "doubt. They show what goes together in these rows, which need not be cause and effect. "

@@ -3,7 +3,7 @@
 import { element } from "./page.js";
 
 const MARGIN = { left: 56, right: 12, top: 8, bottom: 40 };
-const COLOURS = { low: [96, 160, 220], even: [255, 255, 255], high: [242, 160, 84] };
+const COLOURS = { low: [96, 160, 220], high: [242, 160, 84] };
 
 function svg(name, attributes = {}, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", name);
@@ -26,8 +26,8 @@ const shortened = (name, pixels) => (7 * name.length > pixels ? `${name.slice(0,
 function shadingImage(rows) {
   const image = new ImageData(rows[0].length, rows.length);
   rows.toReversed().flat().forEach((share, k) => {
-    const [end, strength] = [share < 0.5 ? COLOURS.low : COLOURS.high, Math.abs(2 * share - 1)];
-    image.data.set([...end.map((part, c) => COLOURS.even[c] + strength * (part - COLOURS.even[c])), 255], 4 * k);
+    image.data.set(share < 0.5 ? COLOURS.low : COLOURS.high, 4 * k);
+    image.data[4 * k + 3] = 255 * Math.abs(2 * share - 1); // so even odds are blank
   });
   return image;
 }

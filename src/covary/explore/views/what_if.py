@@ -28,7 +28,7 @@ def what_if(model: Any, X: pd.DataFrame, y: pd.Series) -> View:
         f"input_{k}": _control(inputs[k], typical[k], points[k]) for k in varying[:_MOST_CONTROLS]
     }
     if not (names := tuple(inputs[k].name for k in varying[:_MOST_CONTROLS])):
-        return View("What if", "No input varies.", {}, lambda state: Scene([], {}))
+        return View("What if", "", {}, lambda state: Scene([], {}, "No input varies."))
     intro = "Move an input to see the prediction. The curve holds the others where they are set."
     if len(varying) > _MOST_CONTROLS:
         intro += f" Those after the first {_MOST_CONTROLS} stay at their typical values."
