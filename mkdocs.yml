@@ -34,7 +34,7 @@ validation:
   anchors: warn
 
 nav:
-  - index.md
+  - Start: index.md
   - Learn: [explorer.md, examples.md, coming-from.md]
   - Predict:
       - regression.md

@@ -7,6 +7,7 @@ import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from statsmodels.datasets import co2
 
 import covary
@@ -14,8 +15,8 @@ from covary import Fixed
 from covary.kernels import RBF, Matern, Periodic
 
 warnings.filterwarnings("ignore", ".*extrapolations")  # which are the point here
-monthly = co2.load_pandas().data["co2"]["1975":].resample("MS").mean().dropna()
-year, ppm = (monthly.index.year + (monthly.index.month - 0.5) / 12).to_numpy(), monthly.to_numpy()
+ppm = co2.load_pandas().data["co2"]["1975":].resample("MS").mean().dropna()
+year = pd.Series(ppm.index.year + (ppm.index.month - 0.5) / 12, ppm.index, name="year")
 past = year < 1992
 
 terms = {

@@ -36,7 +36,8 @@ _TERMS = {
     "Log evidence": "How well the model explains all the rows, allowing for its flexibility. It "
     "serves only to compare models of the same rows. Higher is better.",
     "Residuals": "The errors of the predictions.",
-    "±": "One standard error: the figure could easily be off by this much, and rarely by twice it.",
+    "±": "Unless a table says otherwise, one standard error: the figure could easily be off by "
+    "this much, and rarely by twice it.",
     "Kernel": "The model's rule for how alike two rows are. It predicts a new row from like ones.",
     "Length scale": "How far an input must move before the target changes much.",
     "Noise": "The scatter that no input explains. More rows would not remove it.",
