@@ -4,7 +4,7 @@ import shlex
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,13 @@ from covary.cli.writing import row_blocks, write_csv, write_json
 from covary.errors import InputError, warn
 from covary.files import atomic_write
 from covary.report.text import count
-from covary.tables.names import unique_names
+from covary.tables.names import find_columns, unique_names
 from covary.tables.reading import Cells
 
 # Fits a model to the table, and gives it with the columns to add.
 Analysis = Callable[[pd.DataFrame], tuple[Any, Mapping[str, np.ndarray]]]
+
+_FEWEST_TO_JUDGE = 10  # rows, before a column is taken for their numbers
 
 
 @dataclass(frozen=True)
@@ -42,17 +44,31 @@ class Selection:
         if not (names := [name for name in wanted if name not in dropped]):
             raise InputError(f"{cells.source}: --ignore leaves no column to work on.")
         categories = listed_columns(self.categories, cells)
-        return cells.convert(columns=names, categories=categories, missing=missing)
+        table = cells.convert(columns=names, categories=categories, missing=missing)
+        counters = [name for name in names if _counts_rows(table[name])]
+        if self.only or counters == names:
+            return table
+        for name in counters:
+            warn(f"Column {name!r} only numbers the rows, so it is not used. --columns keeps it.")
+        return table.drop(columns=counters)
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    """As 1001, 1002, 1003, … do. Left in, it would be cut into stretches, or take a coordinate."""
+    if column.dtype.kind != "f" or len(column) < _FEWEST_TO_JUDGE:
+        return False
+    return bool((np.diff(column) == 1).all())
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """--out, --save, --plot and --json."""
+    """--out, --save, --plot, --json and --color."""
 
     out: str | None
     save: str | None
     plot: str | None
     as_json: bool
+    color: str | None = None
 
 
 def run(source: Source, selection: Selection, outputs: Outputs, analyse: Analysis) -> None:
@@ -62,14 +78,22 @@ def run(source: Source, selection: Selection, outputs: Outputs, analyse: Analysi
     check_destination("--save", save, data=source.path, output=out)
     check_destination("--plot", plot, data=source.path, output=out, model=save)
     check_picture("--plot", plot)
+    if outputs.color and not plot:
+        raise InputError("--color needs --plot FILE.")
     with activity.shown(f"Reading {source.path}"):
-        cells = source.read()
+        cells, style = source.read(), {}
+        if outputs.color:
+            names = find_columns(outputs.color, cells.names, cells.source)
+            labels = listed_columns(selection.categories, cells)
+            column = cells.convert(columns=names, categories=labels, missing=source.missing)
+            style["color"] = column.iloc[:, 0]
+            selection = replace(selection, ignored=[*selection.ignored, *names])
         table = selection.read(cells, source.missing)
         progress.report(f"Fitting {len(table):,} rows")
         model, added = analyse(table)
         if save:
             model.save(save)
-        save_picture(model.plot, plot)
+        save_picture(lambda: model.plot(**style), plot)
         summary = str(model.summary())
         result = _joined(cells.echo(categories=listed_columns(selection.categories, cells)), added)
     with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:

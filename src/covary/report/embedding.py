@@ -107,7 +107,9 @@ def _scatter(axes: "Axes", x: Array, y: Array, color: pd.Series | None) -> None:
         values = color.to_numpy(float, na_value=np.nan)
         axes.figure.colorbar(axes.scatter(x, y, dots["markersize"] ** 2, values, linewidths=0))
     else:
-        labels = np.array([label(str(value), 20) for value in color])
+        labels = np.array(
+            [label(f"{v:.15g}" if isinstance(v, float) else str(v), 20) for v in color]
+        )
         common = sorted(pd.Series(labels).value_counts().index[:_MOST_LABELS])
         rest = ~np.isin(labels, common)
         axes.plot(x[rest], y[rest], color="0.6", **dots)

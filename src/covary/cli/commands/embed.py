@@ -33,6 +33,7 @@ def embed(
     out: Annotated[Text, option("FILE", "Write here, not to standard output.")] = None,
     save: Annotated[Text, option("MODEL", "Save the model here.")] = None,
     plot: Annotated[Text, option("FILE", "Draw the rows: .png, .svg or .pdf.")] = None,
+    color: Annotated[Text, option("COLUMN", "Colour the plot by this, and fit without it.")] = None,
     json: Json = False,
     columns: Columns = None,
     ignore: Ignore = None,
@@ -53,7 +54,7 @@ def embed(
         unlabelled.run(
             Source(data, separator, decimal, date_order, header, sheet, missing or []),
             unlabelled.Selection(columns or [], ignore or [], category or []),
-            unlabelled.Outputs(out, save, plot, json),
+            unlabelled.Outputs(out, save, plot, json, color),
             embedding.analysis(components, bayesian, seed),
         )
 
