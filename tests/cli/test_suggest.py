@@ -78,6 +78,17 @@ def test_runs_under_way_and_failed(runs, suggest):
     assert batch.merge(first).empty
 
 
+def test_a_column_that_waits_for_the_result_is_no_setting(runs, suggest):
+    runs["purity"] = 10 * runs.ph + np.cos(runs.run)
+    runs.loc[23, ["yield", "purity"]] = np.nan
+    batch, err = suggest(runs, "--maximize yield")
+    assert "purity" not in batch and "'purity', which is empty only" in err and "1 pending" in err
+    assert batch["mean"].equals(batch["mean"].round(4))
+    assert "purity" in suggest(runs, "--maximize yield --range purity=40:90")[0]
+    runs.loc[23, ["ph", "solvent"]] = np.nan
+    assert {"ph", "solvent"} <= set(suggest(runs, "--maximize yield --ignore purity")[0])
+
+
 def test_two_objectives_and_a_limit(runs, suggest):
     table = runs.assign(
         cost=runs["temp (C)"] + np.sin(runs.run), purity=10 * runs.ph + np.cos(runs.run)

@@ -66,10 +66,13 @@ def read(cells: Cells, roles: Roles, missing: list[str], ranged: list[str]) -> R
         raise InputError(f"{stray[0]!r} is not a setting, so it takes no --range.")
     categories = listed_columns(roles.categories, cells)
     settings = cells.convert(columns=names, categories=categories, missing=missing)
+    results, failed = _results(cells, outcomes, missing)
+    pending = (results[list(direction)].isna().any(axis=1) & ~failed).to_numpy()
+    results.loc[failed, list(direction)] = np.nan
+    measured = _measurements(settings, pending | failed.to_numpy())
     for name in names:
-        if reason := _not_a_setting(
-            settings[name], name in only + ranged + categories or names == [name]
-        ):
+        wanted = name in only + ranged + categories or names == [name]
+        if reason := _not_a_setting(settings[name], wanted, name in measured):
             say(f"Left out {name!r}, which {reason}.")
             del settings[name]
         elif settings[name].dtype.kind == "f":
@@ -78,9 +81,6 @@ def read(cells: Cells, roles: Roles, missing: list[str], ranged: list[str]) -> R
             _flag_spellings(settings[name])
     if not len(settings.columns):
         raise InputError(f"{cells.source}: No column is left to be a setting. Use --columns.")
-    results, failed = _results(cells, outcomes, missing)
-    pending = (results[list(direction)].isna().any(axis=1) & ~failed).to_numpy()
-    results.loc[failed, list(direction)] = np.nan
     if not (whole := settings.notna().all(axis=1).to_numpy()).any():
         raise InputError(f"{cells.source}: No run has all its settings. Use --ignore or --columns.")
     if not whole.all():
@@ -111,7 +111,16 @@ def _flag_spellings(column: pd.Series) -> None:
         warn(f"{column.name!r} has {listing(alike)}, which count as different. Is that meant?")
 
 
-def _not_a_setting(column: pd.Series, wanted: bool) -> str | None:
+def _measurements(settings: pd.DataFrame, without_result: np.ndarray) -> list[str]:
+    """Columns that are empty only where the result is. A run's settings are known before it."""
+    empty = settings.isna()
+    gappy = [name for name in empty if empty[name][without_result].any()]
+    late = [name for name in gappy if not empty[name][~without_result].any()]
+    # A run that lacks a third of its cells is merely half written.
+    return late if 3 * len(late) < (~empty[~without_result]).all().sum() else []
+
+
+def _not_a_setting(column: pd.Series, wanted: bool, measured: bool) -> str | None:
     values = column.dropna()
     if not len(values):
         return "is empty"
@@ -122,6 +131,8 @@ def _not_a_setting(column: pd.Series, wanted: bool) -> str | None:
         return "numbers the runs" + keep
     if wanted or len(column) < _FEWEST_TO_JUDGE:
         return None
+    if measured:
+        return "is empty only where the result is, as a measurement would be" + keep
     if 2 * len(values) <= len(column):
         return "is mostly empty" + keep
     if column.dtype.kind != "f":

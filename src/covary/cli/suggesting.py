@@ -64,7 +64,7 @@ def run(source: Source, roles: past_runs.Roles, request: Request, outputs: Outpu
             save_picture(plot, path)
         batch = pd.DataFrame(optimizer.ask(request.count))
         study = optimizer._study
-        outlook = tabulating.outlook(study, study.rows[-len(batch) :], request.level)
+        outlook = _rounded(tabulating.outlook(study, study.rows[-len(batch) :], request.level))
     batch.columns = unique_names([*outlook.columns, *batch.columns])[outlook.shape[1] :]
     with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
         (write_json if outputs.as_json else write_csv)(
@@ -72,6 +72,16 @@ def run(source: Source, roles: past_runs.Roles, request: Request, outputs: Outpu
         )
     if out:
         say(f"Wrote {count(len(batch), 'suggestion')} to {out}")
+
+
+def _rounded(outlook: pd.DataFrame) -> pd.DataFrame:
+    """Each outcome to about three digits of its least standard deviation, and the chance to four."""
+    decimals = {"chance_of_improvement": 4}
+    for name in outlook.filter(regex="std$"):
+        if (least := outlook[name].min()) > 0:
+            columns = [name.removesuffix("std") + word for word in tabulating.WORDS]
+            decimals |= dict.fromkeys(columns, 2 - int(np.floor(np.log10(least))))
+    return outlook.round(decimals)
 
 
 def _check(source: Source, request: Request, outputs: Outputs) -> None:

@@ -36,8 +36,8 @@ def plot_progress(study: Study) -> "Figure":
         running = sign * np.fmin.accumulate(np.where(study.eligible, sign * y, np.nan))
         axes.step(x, running, where="post", color="C0", label="best so far")
         if (failed := x[study.done & ~study.succeeded]).size:
-            edge = axes.get_xaxis_transform()
-            axes.plot(failed, 0 * failed + 0.98, "x", color="C3", transform=edge, label="failed")
+            edge, worst = axes.get_xaxis_transform(), 0.98 if sign > 0 else 0.02
+            axes.plot(failed, 0 * failed + worst, "x", color="C3", transform=edge, label="failed")
         if np.nanmin(y) > 0 and np.nanmax(y) > 100 * np.nanmin(y):
             axes.set_yscale("log")
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]

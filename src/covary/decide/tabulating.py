@@ -14,7 +14,7 @@ from covary.numerics import Array
 from covary.tables.names import unique_names
 
 _FEWEST = 3  # results, for a prediction
-_WORDS = ("mean", "std", "lower", "upper")
+WORDS = ("mean", "std", "lower", "upper")
 
 
 def settings(space: Space, rows: Array) -> pd.DataFrame:
@@ -66,7 +66,7 @@ def outlook(study: Study, rows: Array, level: float) -> pd.DataFrame:
             known[k] = predicted = predict(study, rows, name)
             cells[:] = predicted.mean, predicted.std, *predicted.interval(level)
         prefix = f"{name}_" * (k > 0 or len(goals.signs) > 1)
-        table |= {prefix + word: cell for word, cell in zip(_WORDS, cells, strict=True)}
+        table |= {prefix + word: cell for word, cell in zip(WORDS, cells, strict=True)}
     chance = _chance(study, known) if len(known) == len(goals.names) else np.nan
     return pd.DataFrame(table).assign(chance_of_improvement=chance)
 
