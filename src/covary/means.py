@@ -21,16 +21,16 @@ class Mean:
     coefficients: Array
 
     @classmethod
-    def known(cls, X: Array) -> "Mean":
+    def known(cls, X: Array) -> Mean:
         return cls(np.zeros(len(X)), np.zeros((len(X), 0)), np.zeros(0))
 
     @classmethod
-    def constant(cls, X: Array, y: Array) -> "Mean":
+    def constant(cls, X: Array, y: Array) -> Mean:
         level = y.mean() if np.ptp(y) else y[0]
         return cls(np.zeros(len(X)), np.zeros((len(X), 0)), np.array([level]))
 
     @classmethod
-    def linear(cls, X: Array, y: Array, numeric: Mask) -> "Mean":
+    def linear(cls, X: Array, y: Array, numeric: Mask) -> Mean:
         """Linear in the numeric inputs, made uncorrelated so that redundant ones do no harm."""
         used, n = numeric & (np.ptp(X, axis=1) > 0), len(y)
         centre, scale = X.mean(axis=1), X[used].std(axis=1)[:, None]

@@ -140,7 +140,7 @@ class Parametrised:
         state["params"] = params
 
     @property
-    def parts(self) -> tuple["Parametrised", ...]:
+    def parts(self) -> tuple[Parametrised, ...]:
         return ()
 
     def with_parts(self, parts: list[Any]) -> Self:
@@ -156,7 +156,7 @@ class Parametrised:
         copy.__dict__.update(self.__dict__, **attributes)
         return copy
 
-    def walk(self) -> Iterator[tuple["Parametrised", str]]:
+    def walk(self) -> Iterator[tuple[Parametrised, str]]:
         """Each parameter, as its owner and its name."""
         for name in self.domains:
             yield self, name

@@ -10,7 +10,7 @@ import numpy as np
 from covary.errors import InputError
 from covary.numerics import LOG_2PI, Array
 
-CATALOGUE: dict[str, type["Prior"]] = {}
+CATALOGUE: dict[str, type[Prior]] = {}
 
 
 @dataclass_transform(frozen_default=True)

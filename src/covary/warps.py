@@ -63,7 +63,7 @@ class ShiftedLog(Warp):
     SPREAD = 2.0  # of the prior on the bend
 
     @classmethod
-    def over(cls, x: Array) -> "ShiftedLog":
+    def over(cls, x: Array) -> ShiftedLog:
         return cls(float(x.min()), float(np.ptp(x)))
 
     def _shape(self) -> tuple[float, float, float, float]:
@@ -133,7 +133,7 @@ class Warps(Parametrised):
     def parts(self) -> tuple[Warp, ...]:
         return self.target, *self.inputs
 
-    def with_parts(self, parts: list[Warp]) -> "Warps":
+    def with_parts(self, parts: list[Warp]) -> Warps:
         return self.changed(target=parts[0], inputs=tuple(parts[1:]))
 
     def points(self, X: Array) -> Array:

@@ -65,7 +65,7 @@ def test_the_seed_decides():
 def test_noise_is_seen_through():
     rng = np.random.default_rng(0)
     trials = minimize(lambda x, y: bowl(x, y) + rng.normal(0, 0.3), SQUARE, 35).trials
-    assert np.median(list(map(bowl, trials.x[-10:], trials.y[-10:]))) < 0.3
+    assert np.median(list(map(bowl, trials.x[-10:], trials.y[-10:], strict=True))) < 0.3
 
 
 @pytest.mark.parametrize("value", [0.0, 7.0, math.nan])
@@ -96,7 +96,7 @@ def test_a_pool():
     pool = pd.DataFrame(np.random.default_rng(0).uniform(-2, 3, (300, 2)), columns=["x", "y"])
     result = minimize(bowl, candidates=pool, constraints="x <= 0", n_calls=18)
     assert len(result.trials.merge(pool)) == 18 and result.trials.x.max() <= 0
-    assert result.fun == min(map(bowl, *pool[pool.x <= 0].to_numpy().T))
+    assert result.fun == min(map(bowl, *pool[pool.x <= 0].to_numpy().T, strict=True))
 
 
 @pytest.mark.parametrize("acquisition", ["nei", "ei", "ucb", "thompson"])

@@ -185,7 +185,7 @@ def test_a_named_column_among_several():
 def test_sorted_rows_are_not_copied():
     data = series()
     posterior = PRECISE.condition(bound(SMOOTH.format(1.0)), data)
-    assert all(map(np.shares_memory, posterior.series, (data.X, data.Y, data.noise)))
+    assert all(map(np.shares_memory, posterior.series, (data.X, data.Y, data.noise), strict=True))
 
 
 def test_state_size_and_budget():

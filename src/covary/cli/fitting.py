@@ -32,7 +32,7 @@ class Roles:
     facts: dict[str, str] = field(default_factory=dict)  # the column of "exposure", and so on
     order: list[str] = field(default_factory=list)  # of the target's classes, from the lowest
 
-    def split(self, cells: "Cells", missing: list[str]) -> tuple[Any, Any, Any]:
+    def split(self, cells: Cells, missing: list[str]) -> tuple[Any, Any, Any]:
         """The inputs, the targets and the known noise. Other columns are never converted."""
         targets = list(dict.fromkeys(listed_columns([self.target], cells)))
         targets = targets or find_columns([self.target], cells.names, cells.source)
@@ -78,7 +78,7 @@ def in_order(y: Any, order: list[str]) -> Any:
     return y.astype(pd.CategoricalDtype([seen[n] for n in names if n in seen], ordered=True))
 
 
-def read_facts(cells: "Cells", columns: dict[str, str], missing: list[str]) -> dict[str, Any]:
+def read_facts(cells: Cells, columns: dict[str, str], missing: list[str]) -> dict[str, Any]:
     """Keywords for `fit` or `predict_dist`, from the columns that hold them."""
 
     def read(fact: str, name: str) -> Any:

@@ -38,7 +38,7 @@ class Roles:
     categories: list[str]
     zone: str | None
 
-    def read(self, cells: "Cells", missing: list[str]) -> tuple[pd.DataFrame, pd.Series]:
+    def read(self, cells: Cells, missing: list[str]) -> tuple[pd.DataFrame, pd.Series]:
         """The times with any regressors, and the target."""
         time, target = find_columns([self.time, self.target], cells.names, cells.source)
         inputs = [time, *dict.fromkeys(listed_columns(self.regressors, cells))]
@@ -59,7 +59,7 @@ class Roles:
             return times
         try:
             pd.Timestamp(0, tz=self.zone)
-        except (LookupError, ValueError, OSError):
+        except LookupError, ValueError, OSError:
             raise InputError(
                 f"--timezone {self.zone} is no zone. Try one like Europe/Paris."
             ) from None

@@ -39,7 +39,7 @@ class Plan:
         if self.jobs == 0:
             raise InputError("--jobs cannot be 0. Give a number of processes, or -1 for all cores.")
 
-    def arguments(self, cells: "Cells | None", missing: list[str]) -> dict[str, Any]:
+    def arguments(self, cells: Cells | None, missing: list[str]) -> dict[str, Any]:
         """Without a table, groups and time must be inputs of the model."""
         found: dict[str, Any] = {"groups": self.groups, "time": self.time}
         for key, name in found.items():
@@ -55,7 +55,7 @@ class Plan:
 @dataclass(frozen=True)
 class Opened:
     models: dict[str, Any]  # by their paths
-    cells: "Cells | None" = None
+    cells: Cells | None = None
     rows: dict[str, Any] = field(default_factory=dict)  # X, y and the facts about each row
 
 
@@ -115,7 +115,7 @@ class Given:
             return Opened({}, cells, {"X": X, "y": y} | known)
         return Opened(models, cells, self._rows_for(list(models.values()), cells, labelled) | known)
 
-    def _rows_for(self, models: list[Any], cells: "Cells", labelled: bool) -> dict[str, Any]:
+    def _rows_for(self, models: list[Any], cells: Cells, labelled: bool) -> dict[str, Any]:
         first, missing = models[0], self.source.missing
         if any(model.schema_.names != first.schema_.names for model in models):
             raise InputError(
@@ -222,5 +222,5 @@ def explain(
     _print(result, as_json)
 
 
-def _print(result: "Result", as_json: bool) -> None:
+def _print(result: Result, as_json: bool) -> None:
     print(json.dumps(result.to_dict(), indent=2) if as_json else result, flush=True)

@@ -22,7 +22,7 @@ def check_picture(option: str, path: str | None) -> None:
         raise InputError(f"{option} {path} needs a picture's ending. {choices('', _ENDINGS)}")
 
 
-def save_picture(plot: Callable[[], "Figure"], path: str | None) -> None:
+def save_picture(plot: Callable[[], Figure], path: str | None) -> None:
     """Nothing is drawn without a path."""
     if not path:
         return

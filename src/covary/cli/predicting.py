@@ -59,7 +59,7 @@ def run(model_path: str, source: Source, request: Request, out: str | None, as_j
 
 
 def predicted(
-    model: Any, cells: "Cells", missing: list[str], request: Request
+    model: Any, cells: Cells, missing: list[str], request: Request
 ) -> Iterator[pd.DataFrame]:
     """Blocks of the table's own columns with the results beside them. The work is done at once."""
     table, labels = model_inputs(model, cells, missing)
@@ -80,7 +80,7 @@ def _load(path: str) -> Any:
 
 
 def model_inputs(
-    model: "Regressor", cells: "Cells", missing: list[str]
+    model: Regressor, cells: Cells, missing: list[str]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The model's columns, each read as it was in the fit, and those of them that hold labels."""
     inputs, found = model.schema_.inputs, match_names(model.schema_.names, cells.names)

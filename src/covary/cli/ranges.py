@@ -50,7 +50,7 @@ def dimension(column: pd.Series, rule: str | None) -> Dimension:
         return Real(low, high, step=_step(seen, numbers, high - low))
     except InputError as error:
         raise InputError(f"--range {column.name}={rule}: {error}") from None
-    except (InvalidOperation, TypeError, ValueError):
+    except InvalidOperation, TypeError, ValueError:
         raise InputError(
             f"--range {column.name}={rule} must read like 20:80, 20:80:5, 0.001:1:log or 10,20,50."
         ) from None

@@ -19,7 +19,7 @@ class Source:
     sheet: str | None
     missing: list[str]
 
-    def read(self) -> "Cells":
+    def read(self) -> Cells:
         from covary.tables.reading import read_cells
 
         return read_cells(
@@ -32,7 +32,7 @@ class Source:
         )
 
 
-def listed_columns(values: list[str], cells: "Cells") -> list[str]:
+def listed_columns(values: list[str], cells: Cells) -> list[str]:
     """Commas part names, unless the whole is a column's name."""
     whole = match_names(values, cells.names)
     parts = [[name] if name else v.split(",") for v, name in zip(values, whole, strict=True)]

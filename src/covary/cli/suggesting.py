@@ -75,7 +75,7 @@ def run(source: Source, roles: past_runs.Roles, request: Request, outputs: Outpu
 
 
 def _rounded(outlook: pd.DataFrame) -> pd.DataFrame:
-    """Each outcome to about three digits of its least standard deviation, and the chance to four."""
+    """Each outcome to three digits of its least standard deviation, and the chance to four."""
     decimals = {"chance_of_improvement": 4}
     for name in outlook.filter(regex="std$"):
         if (least := outlook[name].min()) > 0:

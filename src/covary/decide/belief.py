@@ -27,7 +27,7 @@ class Frame:
     ordered: Mask
 
     @classmethod
-    def whole(cls, ordered: Mask) -> "Frame":
+    def whole(cls, ordered: Mask) -> Frame:
         return cls(np.full(len(ordered), 0.5), np.ones(len(ordered)), ordered)
 
     def features(self, points: Array) -> Array:
@@ -54,7 +54,7 @@ class Belief:
     Y: Array  # the results, with one column a scenario
 
     @classmethod
-    def of(cls, frame: Frame, posterior: Posterior) -> "Belief":
+    def of(cls, frame: Frame, posterior: Posterior) -> Belief:
         assert isinstance(posterior, DensePosterior)
         return cls(frame, posterior, posterior.data.Y[:, :1])
 
@@ -106,7 +106,7 @@ class Belief:
         half = root @ rng.standard_normal((root.shape[1], -(-count // 2)))
         return self.mean(points)[:, None] + np.hstack([half, -half])[:, :count]
 
-    def imagining(self, points: Array, values: Array) -> "Belief":
+    def imagining(self, points: Array, values: Array) -> Belief:
         """Had f been seen to take these values, with one column a scenario."""
         if not len(points):
             return self
@@ -119,6 +119,6 @@ class Belief:
         )
         return replace(Belief.of(self.frame, self.posterior.extended(data, Dense())), Y=Y)
 
-    def believing(self, points: Array) -> "Belief":
+    def believing(self, points: Array) -> Belief:
         """Had f been seen to take its mean."""
         return self.imagining(points, self.mean(points)[:, None]) if len(points) else self

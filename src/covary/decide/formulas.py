@@ -50,7 +50,7 @@ def parse(text: str, space: Space) -> list[Comparison | Formula]:
         return _Reader(space).parts(ast.parse(_with_codes(text, space), mode="eval").body)
     except InputError as error:
         raise InputError(f"The constraint {text!r}: {error}") from None
-    except (SyntaxError, ValueError, RecursionError, OverflowError):
+    except SyntaxError, ValueError, RecursionError, OverflowError:
         raise InputError(
             f"The constraint {text!r} cannot be read. Write it like 'a + 2*b <= 100', with the "
             f"names {listing(space.names)}."

@@ -155,7 +155,7 @@ class Optimizer:
         return [self._study.space.params(row) for row in self._study.rows[~self._study.done]]
 
     @property
-    def trials(self) -> "pd.DataFrame":
+    def trials(self) -> pd.DataFrame:
         """Each trial's settings, outcomes and status."""
         from covary.decide.tabulating import trials
 
@@ -165,7 +165,7 @@ class Optimizer:
         """The best so far."""
         return Result(self, self._study)
 
-    def predict_dist(self, params: Any, outcome: str | None = None) -> "Distribution":
+    def predict_dist(self, params: Any, outcome: str | None = None) -> Distribution:
         """What a trial would measure at these settings: a dict, a list of them or a data frame."""
         from covary.decide.tabulating import predict
 
@@ -179,13 +179,13 @@ class Optimizer:
         """Print it."""
         return self.result()
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The best value against the trials or, with two objectives, the Pareto front."""
         from covary.decide.plots import plot_progress
 
         return plot_progress(self._study)
 
-    def plot_acquisition(self) -> "Figure":
+    def plot_acquisition(self) -> Figure:
         """The prediction and the acquisition along each setting, through the next suggestion."""
         from covary.decide.plots import plot_acquisition
 

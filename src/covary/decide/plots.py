@@ -20,7 +20,7 @@ _GRID = 201
 _MOST_SETTINGS = 6
 
 
-def plot_progress(study: Study) -> "Figure":
+def plot_progress(study: Study) -> Figure:
     if not study.succeeded.any():
         raise InputError("There is nothing to plot until a trial has succeeded.")
     figure, (axes,) = new_panels(1, (7, 4.5))
@@ -50,7 +50,7 @@ def plot_progress(study: Study) -> "Figure":
     return figure
 
 
-def plot_acquisition(study: Study) -> "Figure":
+def plot_acquisition(study: Study) -> Figure:
     """Slices along the first few settings. The study itself does not move on."""
     from matplotlib import pyplot
 
@@ -102,6 +102,6 @@ def _slice(study: Study, row: Array, k: int) -> Array:
     return rows
 
 
-def _name_choices(axes: "Axes", study: Study, k: int, positions: Array) -> None:
+def _name_choices(axes: Axes, study: Study, k: int, positions: Array) -> None:
     names = [label(str(study.space.dimensions[k].value(x)), 14) for x in positions]
     axes.set_xticks(positions, names, rotation=30, ha="right", parse_math=False, usetex=False)

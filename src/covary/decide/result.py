@@ -22,7 +22,7 @@ _MOST_SHOWN = 20
 class Result:
     """The best observed trial. With two objectives `x` and `fun` list the Pareto front."""
 
-    optimizer: "Optimizer"  # which can go on from here
+    optimizer: Optimizer  # which can go on from here
     _study: Study
 
     @property
@@ -42,18 +42,18 @@ class Result:
         return int(self._study.done.sum())
 
     @property
-    def trials(self) -> "pd.DataFrame":
+    def trials(self) -> pd.DataFrame:
         """Each trial's settings, outcomes and status."""
         from covary.decide.tabulating import trials
 
         return trials(self._study)
 
     @property
-    def pareto(self) -> "pd.DataFrame":
+    def pareto(self) -> pd.DataFrame:
         """The trials that no other beats on every objective."""
         return self.trials.iloc[self._study.best]
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         from covary.decide.plots import plot_progress
 
         return plot_progress(self._study)

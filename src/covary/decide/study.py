@@ -29,7 +29,7 @@ class Study:
     starts: dict[str, Start] = field(default_factory=dict)
 
     @classmethod
-    def empty(cls, region: Region, goals: Goals, *settings: Any) -> "Study":
+    def empty(cls, region: Region, goals: Goals, *settings: Any) -> Study:
         rows, outcomes = np.empty((0, len(region.space))), np.empty((0, len(goals.names)))
         return cls(region, goals, *settings, rows, outcomes, np.empty(0, dtype=bool))  # type: ignore[call-arg]
 
@@ -63,7 +63,7 @@ class Study:
         near = np.flatnonzero((gaps <= allowed).all(axis=1))
         return int(pending[near[gaps[near].sum(axis=1).argmin()]]) if len(near) else None
 
-    def with_pending(self, rows: Array) -> "Study":
+    def with_pending(self, rows: Array) -> Study:
         return replace(
             self,
             rows=np.vstack([self.rows, rows]),
@@ -73,7 +73,7 @@ class Study:
             done=np.append(self.done, np.zeros(len(rows), dtype=bool)),
         )
 
-    def with_result(self, row: Array, outcomes: Array) -> "Study":
+    def with_result(self, row: Array, outcomes: Array) -> Study:
         at = self.pending_at(row)
         study = self if at is not None else self.with_pending(row[None])
         study = study.taking(np.arange(len(study.rows)))
@@ -81,7 +81,7 @@ class Study:
         study.rows[at], study.outcomes[at], study.done[at] = row, outcomes, True
         return study
 
-    def taking(self, trials: Indices) -> "Study":
+    def taking(self, trials: Indices) -> Study:
         return replace(
             self, rows=self.rows[trials], outcomes=self.outcomes[trials], done=self.done[trials]
         )

@@ -93,7 +93,7 @@ class Scale(NamedTuple):
     span: float = 1.0
 
     @classmethod
-    def of(cls, values: Array) -> "Scale":
+    def of(cls, values: Array) -> Scale:
         low = float(values.min())
         above = values[values > low] - low
         if not len(above):

@@ -36,7 +36,7 @@ class Record:
     rank: list[Array]
 
     @classmethod
-    def of(cls, forecasts: list[Distribution], observed: list[Array]) -> "Record":
+    def of(cls, forecasts: list[Distribution], observed: list[Array]) -> Record:
         pairs = list(zip(forecasts, observed, strict=True))
         return cls(
             [y - f.mean for f, y in pairs],
@@ -73,7 +73,7 @@ class Backtest:
         period: float,
         count: int,
         horizon: int,
-    ) -> "Backtest | None":
+    ) -> Backtest | None:
         """`forecast(n, rows)` predicts `rows` from the first n. None if the series is too short.
 
         The origins are spread over the later half of the series.

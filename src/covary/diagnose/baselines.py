@@ -20,7 +20,7 @@ class Outcomes:
     log_density: Array
     rank: Array  # the probability that it gave to values below the one observed
 
-    def take(self, rows: np.ndarray) -> "Outcomes":
+    def take(self, rows: np.ndarray) -> Outcomes:
         return Outcomes(self.error[rows], self.log_density[rows], self.rank[rows])
 
 

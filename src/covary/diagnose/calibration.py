@@ -19,7 +19,7 @@ class Average:
     standard_error: float
 
     @classmethod
-    def of(cls, values: Array, units: Indices) -> "Average":
+    def of(cls, values: Array, units: Indices) -> Average:
         """Rows of one unit may err together (Liang & Zeger 1986)."""
         values = np.asarray(values, dtype=float)
         if (empty := np.isnan(values)).all():
@@ -57,7 +57,7 @@ class Promise:
     rows: float  # how many independent rows would give that error
 
     @classmethod
-    def of(cls, chances: Array | float, happened: Array, units: Indices) -> "Promise":
+    def of(cls, chances: Array | float, happened: Array, units: Indices) -> Promise:
         chances = np.broadcast_to(chances, len(happened))
         excess, promised = happened - chances, float(chances.mean())
         alone = Average.of(excess, np.arange(len(excess))).standard_error

@@ -23,7 +23,7 @@ class ClassScore:
     confidence: float  # the mean probability of the likeliest class
 
     @classmethod
-    def of(cls, probabilities: Array, y: Indices) -> "ClassScore":
+    def of(cls, probabilities: Array, y: Indices) -> ClassScore:
         right = probabilities.argmax(axis=1) == y
         loss, confidence = _losses(probabilities, y).mean(), probabilities.max(axis=1).mean()
         return cls(float(loss), float(right.mean()), float(confidence))

@@ -39,7 +39,7 @@ class Examples:
     out_of: int = 0  # how many rows the model saw, if these are only a sample
 
     @classmethod
-    def read(cls, X: Any, y: Any, classes: bool, facts: Mapping[str, Any]) -> "Examples":
+    def read(cls, X: Any, y: Any, classes: bool, facts: Mapping[str, Any]) -> Examples:
         table = as_table(X)
         labels = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(table))
         if not classes and np.ndim(y) == 2 and np.shape(y)[1] > 1:
@@ -54,7 +54,7 @@ class Examples:
     @classmethod
     def _of_outputs(
         cls, table: Table, y: Any, labels: pd.Index, facts: Mapping[str, Any]
-    ) -> "Examples":
+    ) -> Examples:
         if others := [key for key, v in facts.items() if v is not None and key != "noise"]:
             raise InputError(f"{others[0]}= is for a model of one output.")
         frame = pd.DataFrame(y)
@@ -79,13 +79,13 @@ class Examples:
             return pd.Series(self.y, dtype=self.order)
         return self.y
 
-    def output(self, name: str) -> "Examples":
+    def output(self, name: str) -> Examples:
         """With that one column of y, which may have empty cells."""
         return replace(
             self, y=self.y[:, self.outputs.index(name)], target=name, facts={}, outputs=()
         )
 
-    def take(self, rows: Indices) -> "Examples":
+    def take(self, rows: Indices) -> Examples:
         X = self.X[rows] if isinstance(self.X, np.ndarray) else self.X.iloc[rows]
         facts = {name: values[rows] for name, values in self.facts.items()}
         return replace(self, X=X, y=self.y[rows], facts=facts, labels=self.labels[rows])

@@ -54,7 +54,7 @@ def shortest_step(process: Process, X: Array, column: int, span: float) -> float
     if changes[-1] > 0.1 and len(changes) > 2:
         return None
     unsettled = np.flatnonzero(changes > _SETTLED)
-    return span * _STEPS[min(unsettled.max(initial=-1) + 2, len(changes))]
+    return span * _STEPS[min(int(unsettled.max(initial=-1)) + 2, len(changes))]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Score:
     coverage: float
 
     @classmethod
-    def of(cls, outcomes: Outcomes) -> "Score":
+    def of(cls, outcomes: Outcomes) -> Score:
         rmse = np.sqrt(np.mean(outcomes.error**2))
         return cls(float(rmse), float(outcomes.log_density.mean()), coverage(outcomes.rank, LEVEL))
 
@@ -53,7 +53,7 @@ class Gain:
     clear: bool
 
     @classmethod
-    def of(cls, errors: Array, baseline: Array, inflation: float) -> "Gain":
+    def of(cls, errors: Array, baseline: Array, inflation: float) -> Gain:
         n, unit = len(errors), np.abs(np.concatenate([errors, baseline])).max() or 1.0
         ours, theirs = np.abs(errors) / unit + 1e-12, np.abs(baseline) / unit + 1e-12
         ratio = np.sqrt((ours @ ours) / (theirs @ theirs))

@@ -73,7 +73,7 @@ class Distribution(ABC):
         with own_threads:
             return self._sample(int(n_samples), generator(random_state))
 
-    def linear(self, A: Any) -> "Distribution":
+    def linear(self, A: Any) -> Distribution:
         """The distribution of A @ y: of totals, averages or differences. A vector is one row."""
         A = np.atleast_2d(_numbers(A, "A"))
         if A.ndim != 2 or A.shape[1] != len(self) or not np.isfinite(A).all():
@@ -118,4 +118,4 @@ class Distribution(ABC):
     def _sample(self, count: int, rng: np.random.Generator) -> Array: ...
 
     @abstractmethod
-    def _linear(self, A: Array) -> "Distribution": ...
+    def _linear(self, A: Array) -> Distribution: ...

@@ -27,7 +27,7 @@ class Compound(Distribution):
         self.mean, self.var = self._moments()
 
     @staticmethod
-    def of(latents: list[Normal], likelihood: Likelihood) -> "Compound":
+    def of(latents: list[Normal], likelihood: Likelihood) -> Compound:
         return (Classes if isinstance(likelihood, Labels) else Compound)(latents, likelihood)
 
     def _moments(self) -> Array:

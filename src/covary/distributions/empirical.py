@@ -15,7 +15,7 @@ class Empirical(Distribution):
         self.var = np.maximum(covariance.diagonal(), 0)
 
     @classmethod
-    def of_linear(cls, source: Distribution, A: Array) -> "Empirical":
+    def of_linear(cls, source: Distribution, A: Array) -> Empirical:
         """Of A @ y. Only the shape comes from draws, since the moments are known."""
         mean, covariance = A @ source.mean, A @ source.cov @ A.T
         draws = source.sample(_DRAWS) @ A.T
@@ -51,5 +51,5 @@ class Empirical(Distribution):
     def _sample(self, count: int, rng: np.random.Generator) -> Array:
         return rng.choice(self.draws, count, replace=count > _DRAWS)
 
-    def _linear(self, A: Array) -> "Empirical":
+    def _linear(self, A: Array) -> Empirical:
         return self.of_linear(self, A)

@@ -54,14 +54,14 @@ class Normal(Distribution):
         self.shared, self.independent = shared, independent
 
     @classmethod
-    def from_root(cls, mean: Array, R: Array, independent: Array | float = 0.0) -> "Normal":
+    def from_root(cls, mean: Array, R: Array, independent: Array | float = 0.0) -> Normal:
         return cls(mean, Factor(R), np.einsum("ij,ij->i", R, R), independent + np.zeros(len(R)))
 
     @classmethod
-    def independent_rows(cls, mean: Array, var: Array) -> "Normal":
+    def independent_rows(cls, mean: Array, var: Array) -> Normal:
         return cls.from_root(mean, np.zeros((len(mean), 0)), var)
 
-    def shifted(self, by: Array) -> "Normal":
+    def shifted(self, by: Array) -> Normal:
         return Normal(self.mean + by, self.shared, self.var - self.independent, self.independent)
 
     @property
@@ -89,6 +89,6 @@ class Normal(Distribution):
         draws = self.mean + self.shared.deviations(count, rng)
         return draws + np.sqrt(self.independent) * rng.standard_normal(draws.shape)
 
-    def _linear(self, A: Array) -> "Normal":
+    def _linear(self, A: Array) -> Normal:
         covariance = self.shared.covariance(A) + (A * self.independent) @ A.T
         return Normal.from_root(A @ self.mean, covariance_root(covariance))

@@ -76,7 +76,7 @@ class Outputs:
             values = values[list(self.names)]
         try:
             values = np.broadcast_to(np.asarray(values, dtype=float), self.shape)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"{name} must be one number, one for each output, or of shape {self.shape}."
             ) from None

@@ -37,5 +37,5 @@ class SideBySide(Distribution):
     def _sample(self, count: int, rng: np.random.Generator) -> Array:
         return self._each(lambda c: c._sample(count, rng))
 
-    def _linear(self, A: Array) -> "SideBySide":
+    def _linear(self, A: Array) -> SideBySide:
         return SideBySide([column._linear(A) for column in self.columns])

@@ -143,7 +143,7 @@ async def _json(request: Request) -> dict[str, Any]:
     chunks = [chunk async for chunk in _limited(request, _MOST_EVENT, "The request is too large.")]
     try:
         return dict(json.loads(b"".join(chunks)))
-    except (TypeError, ValueError, RecursionError):
+    except TypeError, ValueError, RecursionError:
         raise InputError("The request must be a JSON object.") from None
 
 

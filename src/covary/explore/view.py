@@ -121,7 +121,7 @@ class View:
             given = dict(event.get("values", {}))
             points = np.array(event.get("points", self.points), dtype=float).reshape(-1, 3)
             x, y = map(float, event.get("cursor") or State.cursor)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError("A point is three numbers, and the cursor two.") from None
         if len(points) > MOST_POINTS or not (np.abs([*points.flat, x, y]) < 1e3).all():
             raise InputError(f"The playground holds {MOST_POINTS} points, inside its axes.")

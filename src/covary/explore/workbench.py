@@ -36,7 +36,7 @@ class Table:
     notices: list[str]
 
     @classmethod
-    def read(cls, source: Source, name: str | None = None) -> "Table":
+    def read(cls, source: Source, name: str | None = None) -> Table:
         """`name` is what the user calls a file that was uploaded to the source's path."""
         try:
             with notices.collected() as heard:
@@ -45,7 +45,7 @@ class Table:
             raise InputError(str(error).replace(source.path, name or source.path)) from None
         return cls(replace(cells, source=name or cells.source), source, heard)
 
-    def again(self, **options: Any) -> "Table":
+    def again(self, **options: Any) -> Table:
         """The command's own file, read with other options."""
         if not Path(self.source.path).is_file():
             raise InputError("Choose the file again, to read it that way.")

@@ -36,7 +36,9 @@ class Blend(Mixture):
         super().__init__(components)
 
     def _average(self, read: Callable[[Distribution], Array]) -> Array:
-        return reduce(np.add, map(np.multiply, self.weights, map(read, self.components)))
+        return reduce(
+            np.add, map(np.multiply, self.weights, map(read, self.components), strict=True)
+        )
 
     @property
     def cov(self) -> Array:
@@ -116,7 +118,7 @@ class Tails:
     outlier_excess: float = 0.0
 
     @classmethod
-    def learn(cls, surprises: Array, excess: Array) -> "Tails":
+    def learn(cls, surprises: Array, excess: Array) -> Tails:
         """From standardised errors one step ahead. The later ones count for more."""
         outlying = excess > 0
         squares = surprises[~outlying] ** 2

@@ -38,14 +38,14 @@ class Clock:
     slots: tuple[int, ...] = ()  # those steps of a week that count, if not all. The last row is 0
 
     @classmethod
-    def learn(cls, column: Input, times: Array, zone: str | None) -> "Clock":
+    def learn(cls, column: Input, times: Array, zone: str | None) -> Clock:
         if column.kind != "date":
             return cls(column, "number", float(times.max()), *_spacing(np.unique(times), False))
         blank = cls(column, "day", 0.0, 1.0, zone=zone)
         readings = [replace(blank, local=local)._on(times) for local in {bool(zone), False}]
         return max(readings, key=lambda clock: (clock.regular, clock.local))
 
-    def _on(self, times: Array) -> "Clock":
+    def _on(self, times: Array) -> Clock:
         wall = np.unique(self._wall(times))
         step, regular = _spacing(wall, True)
         clock = replace(self, last=float(wall[-1]), step=step, regular=regular)
@@ -61,7 +61,7 @@ class Clock:
                 return replace(clock, slots=tuple(slots.tolist()))
         return clock
 
-    def _monthly(self, wall: Array) -> "Clock | None":
+    def _monthly(self, wall: Array) -> Clock | None:
         days = self.column.dates(wall).day.to_numpy()
         months = np.rint((wall - self.last) / MONTH)
         clocks = [

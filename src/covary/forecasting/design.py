@@ -123,7 +123,7 @@ class Design:
         return terms + [term for season in self.seasons for term in season.terms(1.0)]
 
     @cached_property
-    def space(self) -> "Knobs":
+    def space(self) -> Knobs:
         return Knobs(self.terms, Knob("noise", 0.3 * self.grain, 2.0, {"Gaussian.noise": 1}))
 
 

@@ -33,7 +33,7 @@ class Rival:
     draws: Array  # of θ, one a row
 
     @classmethod
-    def of(cls, fit: Fit, weight: float, rng: np.random.Generator) -> "Rival":
+    def of(cls, fit: Fit, weight: float, rng: np.random.Generator) -> Rival:
         draws = np.array([member.theta for member in averaging.draw(fit.mode, rng)])
         if len(draws):  # they come as antithetic pairs, in two halves
             pairs = draws.reshape(2, -1, draws.shape[1])[:, : max(round(weight * _MEMBERS / 2), 1)]
@@ -78,10 +78,10 @@ class Fitted:
     history: History
     rivals: list[Rival]  # the weightiest first
     tails: Tails
-    longer: "Fitted | None" = None  # the same with more rows, whose filters can be reused
+    longer: Fitted | None = None  # the same with more rows, whose filters can be reused
 
     @classmethod
-    def learn(cls, history: History, brief: Brief, rng: np.random.Generator) -> "Fitted":
+    def learn(cls, history: History, brief: Brief, rng: np.random.Generator) -> Fitted:
         history, fits, weights = search(history, brief)
         order = [k for k in np.argsort(-weights, kind="stable") if weights[k] >= _SLIGHT]
         rivals = [Rival.of(fits[k], float(weights[k] / weights[order].sum()), rng) for k in order]
@@ -121,7 +121,7 @@ class Fitted:
         draws = [(rival, theta) for rival in self.rivals for theta in rival.draws]
         return self.each(condition, list(enumerate(draws)))
 
-    def until(self, rows: int) -> "Fitted":
+    def until(self, rows: int) -> Fitted:
         """The same models, given only the first rows."""
         return replace(self, history=self.history.take(slice(rows)), longer=self)
 

@@ -41,7 +41,7 @@ class Scale:
     unit: float
 
     @classmethod
-    def of(cls, name: str, y: Array) -> "Scale":
+    def of(cls, name: str, y: Array) -> Scale:
         warp = Warp()
         if name == "multiplicative":
             # With zeros, it is the logarithm of y plus half the mean.
@@ -77,10 +77,10 @@ class History:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Indices | slice) -> "History":
+    def take(self, rows: Indices | slice) -> History:
         return History(self.steps[rows], self.y[rows], self.regressors[:, rows], self.excess[rows])
 
-    def thinned(self) -> "History":
+    def thinned(self) -> History:
         """The latest rows, which tell of what is quick, and a scatter of the others for what is
         slow. Their evidence is exact: it is that of a series with gaps."""
         if len(self) <= _RECENT + _EARLIER:
@@ -89,7 +89,7 @@ class History:
         earlier = np.sort(np.random.default_rng(0).choice(first, _EARLIER, replace=False))
         return self.take(np.r_[earlier, first : len(self)])
 
-    def trusting(self) -> "History":
+    def trusting(self) -> History:
         return replace(self, excess=np.zeros(len(self)))
 
     @cached_property

@@ -13,7 +13,7 @@ from covary.inference.beliefs import Beliefs
 from covary.inference.evidence import Evidence
 from covary.inference.objective import Mode, Objective
 from covary.numerics import Array
-from covary.numerics.threads import Item, Result, blocks, parallel_map
+from covary.numerics.threads import blocks, parallel_map
 from covary.solvers import StateSpace
 from covary.solvers.base import Posterior
 from covary.solvers.statespace.model import Model
@@ -39,7 +39,7 @@ class Surprises(NamedTuple):
     variance: Array
 
     @classmethod
-    def filter(cls, model: Model, series: Series) -> "Surprises":
+    def filter(cls, model: Model, series: Series) -> Surprises:
         state, errors = State.zero(model, len(series.Y)), np.empty(series.Y.shape)
         variance = np.empty(len(series.times))
         for rows in blocks(len(variance), _BLOCK):
@@ -49,7 +49,7 @@ class Surprises(NamedTuple):
         return cls(errors, np.maximum(variance, series.noise))
 
     @classmethod
-    def of(cls, posterior: Any) -> "Surprises":
+    def of(cls, posterior: Any) -> Surprises:
         """Of the target alone, less its level and regressors."""
         errors, variance = cls.filter(posterior.model, posterior.series)
         return cls(posterior.trend.residual @ errors, variance)
@@ -100,7 +100,9 @@ class _Objective(Objective):
         return slopes @ slopes.T + self.beliefs.precision
 
 
-def parallel_if(rows: int, function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+def parallel_if[Item, Result](
+    rows: int, function: Callable[[Item], Result], items: list[Item]
+) -> list[Result]:
     """With few rows, the interpreter's lock makes threads a loss."""
     return parallel_map(function, items) if rows >= _LONG else [function(item) for item in items]
 
@@ -122,12 +124,12 @@ class Fit:
         design: Design,
         start: dict[str, float],
         inherited: dict[str, Array] | None = None,
-    ) -> "Fit":
+    ) -> Fit:
         evidence = Evidence(design.space, history.rows(scale, design.grain), Filter())
         objective = _Objective(evidence, _Priors(design.space), inherited or {})
         return cls(history, scale, design, objective.climb(design.space.start(start), _TOLERANCE))
 
-    def changed(self, design: Design, **start: float) -> "Fit":
+    def changed(self, design: Design, **start: float) -> Fit:
         """Another design, started where this one ended. In a long series, what the data say of
         the seasons' knobs is much the same for both."""
         objective: Any = self.mode.objective

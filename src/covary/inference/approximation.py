@@ -100,7 +100,10 @@ class Approximation(Posterior):
         self, normals: list[Normal], shifts: list[Array], query: Query, latent: bool
     ) -> Distribution:
         """An equal mixture. Each latent function has its `shifts`, a row for each component."""
-        moved = (list(map(Normal.shifted, normals, each)) for each in zip(*shifts, strict=True))
+        moved = (
+            list(map(Normal.shifted, normals, each, strict=True))
+            for each in zip(*shifts, strict=True)
+        )
         return Mixture.of([self.distribution(each, query.given, latent) for each in moved])
 
     def cavities(self, wanted: Indices) -> Marginals:
@@ -111,5 +114,5 @@ class Approximation(Posterior):
     def left_out(self, rows: Rows, wanted: Indices) -> Distribution:
         mean, variance = self.cavities(wanted)
         mean += self.process.spread(rows.offset[wanted])
-        normals = list(map(Normal.independent_rows, mean, variance))
+        normals = list(map(Normal.independent_rows, mean, variance, strict=True))
         return self.distribution(normals, None if rows.given is None else rows.given[wanted], False)

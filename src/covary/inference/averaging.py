@@ -44,7 +44,7 @@ def draw(mode: Mode, rng: np.random.Generator) -> list[Member]:
             )
             if mode.value - value <= allowed:
                 return Member(theta, objective.evidence.space.process(theta), posterior)
-            step = step * max(0.9 * np.sqrt(allowed / (mode.value - value)), 0.3)
+            step = step * np.maximum(0.9 * np.sqrt(allowed / (mode.value - value)), 0.3)
         return Member.at(mode)
 
     return objective.evidence.each(visit, [*half, *-half])

@@ -34,7 +34,7 @@ class _Blocks(NamedTuple):
     log_determinant: float  # of I + W K
 
     @classmethod
-    def of(cls, latents: list[Posterior]) -> "_Blocks":
+    def of(cls, latents: list[Posterior]) -> _Blocks:
         inverses, log_determinant = [], 0.0
         for latent in latents:
             assert isinstance(latent, DensePosterior)

@@ -26,7 +26,7 @@ class Member:
     posterior: Posterior
 
     @classmethod
-    def at(cls, mode: Mode) -> "Member":
+    def at(cls, mode: Mode) -> Member:
         return cls(mode.theta, mode.process, mode.posterior)
 
     def latent_mean(self, X: Array, H: Array) -> Array:
@@ -71,14 +71,14 @@ class Ensemble:
     draws: list[Member]
 
     @classmethod
-    def at(cls, evidence: Evidence, theta: Array, draws: list[Array]) -> "Ensemble":
+    def at(cls, evidence: Evidence, theta: Array, draws: list[Array]) -> Ensemble:
         def member(theta: Array) -> Member:
             return Member(theta, evidence.space.process(theta), evidence.posterior(theta))
 
         mode, *members = evidence.each(member, [theta, *draws])
         return cls(evidence, mode, members)
 
-    def on(self, rows: Rows, appended: bool) -> "Ensemble":
+    def on(self, rows: Rows, appended: bool) -> Ensemble:
         """The same θ given other rows, which is quicker if they start with the present ones."""
         process, solver = self.mode.process, self.evidence.solver
         solver.check(process.kernel, len(rows))
@@ -95,7 +95,7 @@ class Ensemble:
         mode, *draws = evidence.each(extend, [self.mode, *self.draws])
         return Ensemble(evidence, mode, draws)
 
-    def sampled(self, rng: np.random.Generator) -> "Ensemble":
+    def sampled(self, rng: np.random.Generator) -> Ensemble:
         """With draws of the latent values in place of each member's approximation."""
         count, rows = -(-_LATENT_DRAWS // len(self.members)), self.evidence.rows
 

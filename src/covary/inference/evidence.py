@@ -8,7 +8,7 @@ import numpy as np
 from covary.inference.process import Rows
 from covary.inference.space import Space
 from covary.numerics import Array
-from covary.numerics.threads import Item, Result, parallel_map, thread_count
+from covary.numerics.threads import parallel_map, thread_count
 from covary.solvers.base import Posterior, Solver
 
 # With fewer rows the interpreter's lock makes threads a loss. With more, one job fills them all.
@@ -23,7 +23,9 @@ class Evidence:
     rows: Rows
     solver: Solver
 
-    def each(self, function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    def each[Item, Result](
+        self, function: Callable[[Item], Result], items: list[Item]
+    ) -> list[Result]:
         """Do a job of about one evaluation's size for each item, side by side where that pays."""
         if len(self.rows) in _SIDE_BY_SIDE:
             return parallel_map(function, items)
@@ -38,7 +40,7 @@ class Evidence:
     def chains_at_once(self) -> int:
         return thread_count() if len(self.rows) in _SIDE_BY_SIDE else 1
 
-    def planned(self, theta: Array, revise: bool = False) -> "Evidence":
+    def planned(self, theta: Array, revise: bool = False) -> Evidence:
         """With the solver made ready for these rows, at this θ."""
         process = self.space.process(theta)
         solver = self.solver.plan(process.kernel, process.observations(self.rows), revise)
@@ -52,18 +54,18 @@ class Evidence:
         """From the posterior given the first of these rows."""
         return posterior.extended(self.space.process(theta).observations(self.rows), self.solver)
 
-    def precise(self) -> "Evidence":
+    def precise(self) -> Evidence:
         """The same, without the shortcuts that a search can afford."""
         return self
 
-    def rough(self) -> "Evidence":
+    def rough(self) -> Evidence:
         """The same, with them."""
         return self
 
     def remember(self, posterior: Posterior) -> None:
         """Let the search for later posteriors, if there is one, start from this."""
 
-    def inherit(self, other: "Evidence") -> None:
+    def inherit(self, other: Evidence) -> None:
         """The same, from where the search of a like model on the same rows has got to."""
 
     def value(self, theta: Array, posterior: Posterior | None = None) -> float:

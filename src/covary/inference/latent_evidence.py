@@ -16,7 +16,6 @@ from covary.inference.process import Rows
 from covary.inference.site_solving import SIDE_BY_SIDE, SiteSolver, dual_change, lightened
 from covary.inference.sites import Marginals, Sites, Targets
 from covary.numerics import Array
-from covary.numerics.threads import Item, Result
 from covary.solvers import Inducing
 from covary.solvers.base import NotCovariance, Posterior
 
@@ -49,7 +48,9 @@ class LatentEvidence(Evidence):
         assert isinstance(process, LatentProcess)
         return process
 
-    def each(self, function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    def each[Item, Result](
+        self, function: Callable[[Item], Result], items: list[Item]
+    ) -> list[Result]:
         if len(self.rows) < SIDE_BY_SIDE:  # a step spends longer in the interpreter than a solve
             return [function(item) for item in items]
         return super().each(function, items)
@@ -63,10 +64,10 @@ class LatentEvidence(Evidence):
         """They would share the memory, and so depend on each other's timing."""
         return 1
 
-    def precise(self) -> "LatentEvidence":
+    def precise(self) -> LatentEvidence:
         return replace(self, tolerance=TIGHT, forcing=0.0, memory=replace(self.memory, glances={}))
 
-    def rough(self) -> "LatentEvidence":
+    def rough(self) -> LatentEvidence:
         return replace(self, tolerance=LOOSE)
 
     def remember(self, posterior: Posterior) -> None:
@@ -81,7 +82,7 @@ class LatentEvidence(Evidence):
     def _remembered(self) -> Sites | None:
         return self.memory.sites if self.memory.rows is self.rows else None
 
-    def planned(self, theta: Array, revise: bool = False) -> "LatentEvidence":
+    def planned(self, theta: Array, revise: bool = False) -> LatentEvidence:
         process, rows = self.process(theta), self.rows
         sites = self._remembered or process.targets(rows).first_sites()
         data = process.as_observations(process.warps.points(rows.X), rows.H, sites)[0]

@@ -27,7 +27,7 @@ def _observations(process: LatentProcess, block: Rows, sites: Sites) -> list[Obs
 
 def block_sums(process: LatentProcess, bases: list[Basis], block: Rows, sites: Sites) -> list[Sums]:
     """For each latent function. Those of separate blocks add up."""
-    return list(map(Sums.of, bases, _observations(process, block, sites)))
+    return list(map(Sums.of, bases, _observations(process, block, sites), strict=True))
 
 
 def block_sites(

@@ -27,7 +27,7 @@ class Moments:
     root: Array  # never more rows than columns
 
     @classmethod
-    def of(cls, features: Callable[[slice], Array], y: Array, width: int) -> "Moments":
+    def of(cls, features: Callable[[slice], Array], y: Array, width: int) -> Moments:
         """`features` gives a block of rows, with one feature in each row of the result."""
 
         def of_block(rows: slice) -> tuple[Moments]:
@@ -42,14 +42,14 @@ class Moments:
 
         return parallel_sum(of_block, row_blocks(len(y), width))[0]
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         """The pairwise update of Chan, Golub and LeVeque."""
         count, gap = self.count + other.count, other.mean - self.mean
         between = gap * np.sqrt(self.count * other.count / count)
         root = _compress(np.vstack([self.root, other.root, between]))
         return Moments(count, self.mean + gap * (other.count / count), root)
 
-    def mapped(self, T: Any, shift: Array) -> "Moments":
+    def mapped(self, T: Any, shift: Array) -> Moments:
         """Of the features T φ + shift."""
         mean = np.append(T @ self.mean[:-1] + shift, self.mean[-1])
         root = np.column_stack([self.root[:, :-1] @ T.T, self.root[:, -1]])

@@ -89,7 +89,8 @@ def libraries() -> tuple[Any, Any]:
             import nutpie.compiled_pyfunc
     except ImportError as error:
         raise InputError(
-            f"hyperparameters='mcmc' needs {error.name}. Install covary with its extra 'mcmc'."
+            f"hyperparameters='mcmc' needs {error.name}. Install covary with its extra 'mcmc', "
+            "on Python 3.14."
         ) from None
     return arviz, nutpie
 
@@ -170,7 +171,7 @@ def _run(
                 value, gradient = density(z)
             if np.isfinite(value) and np.isfinite(gradient).all():
                 return value, gradient
-        except (ArithmeticError, np.linalg.LinAlgError):
+        except ArithmeticError, np.linalg.LinAlgError:
             pass
         except Exception as error:
             failures.append(error)

@@ -1,7 +1,7 @@
 """The log posterior of the hyperparameters, and its peaks."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Process, Rows
 from covary.inference.space import Space
 from covary.numerics import Array
-from covary.numerics.caching import cached_property
 from covary.numerics.optimise import maximise
 from covary.solvers.base import NotCovariance, Posterior, Solver
 
@@ -31,7 +30,7 @@ class Objective:
     beliefs: Beliefs
 
     @classmethod
-    def of(cls, process: Process, rows: Rows, solver: Solver, method: Method) -> "Objective":
+    def of(cls, process: Process, rows: Rows, solver: Solver, method: Method) -> Objective:
         space = Space(process)
         if isinstance(process, LatentProcess):
             tolerance = LOOSE if method == "average" else TIGHT
@@ -39,11 +38,11 @@ class Objective:
             return cls(evidence, Beliefs(space, rows, method, solver))
         return cls(Evidence(space, rows, solver), Beliefs(space, rows, method, solver))
 
-    def using(self, **changes: Any) -> "Objective":
+    def using(self, **changes: Any) -> Objective:
         """The same beliefs, with other `rows` or another `solver`."""
         return replace(self, evidence=replace(self.evidence, **changes))
 
-    def planned(self, theta: Array, revise: bool = False) -> "Objective":
+    def planned(self, theta: Array, revise: bool = False) -> Objective:
         return replace(self, evidence=self.evidence.planned(theta, revise))
 
     @property
@@ -83,7 +82,7 @@ class Objective:
         tolerance: float = ROUGH,
         curvature: Array | None = None,
         known: tuple[float, Array] | None = None,
-    ) -> "Mode":
+    ) -> Mode:
         bounds = self.beliefs.lower, self.beliefs.upper
         theta, tolerance = self.beliefs.clip(theta), max(tolerance, self.finest_gain)
         peak = maximise(
@@ -91,11 +90,11 @@ class Objective:
         )
         return Mode(self, peak.x, peak.value, peak.gradient, peak.curvature, peak.converged)
 
-    def resume(self, mode: "Mode", tolerance: float = ROUGH) -> "Mode":
+    def resume(self, mode: Mode, tolerance: float = ROUGH) -> Mode:
         known = (mode.value, mode.gradient) if mode.objective is self else None
         return self.climb(mode.theta, tolerance, mode.running_curvature, known)
 
-    def at(self, theta: Array) -> "Mode":
+    def at(self, theta: Array) -> Mode:
         """Stay at θ."""
         return Mode(self, theta, np.nan, np.zeros(len(theta)), np.eye(len(theta)))
 
@@ -135,12 +134,12 @@ class Mode:
     def curvature(self) -> Array:
         return self.objective.curvature(self.theta, self.posterior)
 
-    def using(self, solver: Solver) -> "Mode":
+    def using(self, solver: Solver) -> Mode:
         """The same θ with another solver, which is planned for it."""
         objective = self.objective.using(solver=solver).planned(self.theta)
         return replace(self, objective=objective, poorer=None)
 
-    def enriched(self) -> "Mode | None":
+    def enriched(self) -> Mode | None:
         """The same, with the solver's next larger budget."""
         solver = self.objective.evidence.solver.richer()
         return replace(self.using(solver), poorer=self.posterior) if solver else None

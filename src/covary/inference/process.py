@@ -27,7 +27,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Any) -> "Rows":
+    def take(self, rows: Any) -> Rows:
         def optional(column: Array | None) -> Array | None:
             return None if column is None else column[rows]
 
@@ -47,7 +47,7 @@ class Rows:
             return np.arange(len(self))
         return np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
 
-    def joined(self, more: "Rows") -> "Rows":
+    def joined(self, more: Rows) -> Rows:
         def optional(name: str, default: float) -> Array | None:
             parts = [(getattr(rows, name), len(rows)) for rows in (self, more)]
             if all(part is None for part, _ in parts):

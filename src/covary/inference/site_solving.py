@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,9 +13,8 @@ from covary.kernels import Kernel
 from covary.kernels.base import Pullback
 from covary.kernels.layouts import Band, triangle_bands
 from covary.numerics import Array, Indices
-from covary.numerics.caching import cached_property
 from covary.numerics.linalg import add_square, cholesky, invert_triangle, square_triangle
-from covary.numerics.threads import Result, parallel_map, parallel_sum
+from covary.numerics.threads import parallel_map, parallel_sum
 from covary.solvers import Dense, Solver, triangle_loops
 from covary.solvers.base import Observations, Posterior
 from covary.solvers.dense import DensePosterior, not_covariance
@@ -38,14 +38,14 @@ class SiteSolver:
     solver: Solver
 
     @staticmethod
-    def of(process: LatentProcess, rows: Rows, solver: Solver) -> "SiteSolver":
+    def of(process: LatentProcess, rows: Rows, solver: Solver) -> SiteSolver:
         return (_DenseSiteSolver if type(solver) is Dense else SiteSolver)(process, rows, solver)
 
     @cached_property
     def X(self) -> Array:
         return self.process.warps.points(self.rows.X)
 
-    def each(self, function: Callable[[int], Result]) -> list[Result]:
+    def each[Result](self, function: Callable[[int], Result]) -> list[Result]:
         """For each latent function."""
         latents = range(len(self.process.kernels))
         if len(self.rows) >= SIDE_BY_SIDE and self.solver.exact:

@@ -24,14 +24,14 @@ class Sites(NamedTuple):
     shift: Array
 
     @classmethod
-    def of(cls, mean: Array, variance: Array) -> "Sites":
+    def of(cls, mean: Array, variance: Array) -> Sites:
         return cls(1 / variance, mean / variance)
 
     @property
     def mean(self) -> Array:
         return self.shift / self.precision
 
-    def take(self, rows: Any) -> "Sites":
+    def take(self, rows: Any) -> Sites:
         return Sites(self.precision[:, rows], self.shift[:, rows])
 
 

@@ -47,7 +47,7 @@ class Additive(ColumnKernel):
         given = [table.range(k) for k in bound.inputs] if self.ranges is None else self.ranges
         try:
             ranges = np.array(given, dtype=float).reshape(len(bound.inputs), 2)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             ranges = np.zeros((1, 2))
         if not (np.isfinite(ranges).all() and (ranges[:, 0] < ranges[:, 1]).all()):
             raise InputError("ranges must list a pair (low, high) for each column.")

@@ -19,7 +19,7 @@ from covary.parameters import Fixed, Guess, Parametrised, parameter
 
 Pullback = Callable[[Array, PointGradients | None], Array]
 
-CATALOGUE: dict[str, type["Kernel"]] = {}
+CATALOGUE: dict[str, type[Kernel]] = {}
 
 
 class Kernel(Parametrised):
@@ -103,16 +103,16 @@ class Kernel(Parametrised):
         require_memory(A.shape[1] * B.shape[1], "This covariance matrix", "Ask for fewer rows.")
         return self.bind(table).matrix(A, B)
 
-    def __add__(self, other: Any) -> "Kernel":
+    def __add__(self, other: Any) -> Kernel:
         return Sum.of(self, other)
 
-    def __radd__(self, other: Any) -> "Kernel":
+    def __radd__(self, other: Any) -> Kernel:
         return self if other == 0 else Sum.of(other, self)  # sum() starts from 0
 
-    def __mul__(self, other: Any) -> "Kernel":
+    def __mul__(self, other: Any) -> Kernel:
         return Product.of(self, other)
 
-    def __rmul__(self, other: Any) -> "Kernel":
+    def __rmul__(self, other: Any) -> Kernel:
         return Product.of(other, self)
 
 

@@ -68,7 +68,7 @@ def as_points(tables: list[Any], known: Columns | None) -> tuple[list[Array], Co
     import pandas as pd
 
     try:
-        frames = [pd.DataFrame(np.atleast_1d(t) if np.isscalar(t) else t) for t in tables]
+        frames = [pd.DataFrame([t] if np.isscalar(t) else t) for t in tables]
     except ValueError as error:
         raise InputError(f"A kernel takes a table or one column: {error}") from None
     order = list(known.names if known else frames[0].columns)

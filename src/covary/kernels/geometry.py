@@ -39,7 +39,7 @@ class Axis(NamedTuple):
 class MappedAxis:
     """An axis of the points that `mapping(X[inputs], *settings)` gives."""
 
-    axis: "Axis | MappedAxis"
+    axis: Axis | MappedAxis
     mapping: Callable[..., Array]
     inputs: tuple[int, ...]
     settings: tuple[float, ...] = ()

@@ -49,7 +49,7 @@ def parse(text: str) -> Any:
     except (SyntaxError, ValueError) as error:
         reason = getattr(error, "msg", error)
         raise InputError(f"Cannot read the kernel {text[:80]!r}: {reason}. {_EXAMPLE}") from None
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise _too_deep() from None
     return _build(tree.body, 0)
 

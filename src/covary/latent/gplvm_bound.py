@@ -31,7 +31,7 @@ class Positions:
     def __len__(self) -> int:
         return self.mean.shape[1]
 
-    def take(self, rows: Any) -> "Positions":
+    def take(self, rows: Any) -> Positions:
         return Positions(*(np.ascontiguousarray(part[:, rows]) for part in self.parts))
 
     @property
@@ -39,7 +39,7 @@ class Positions:
         return [self.mean] if self.std is None else [self.mean, self.std]
 
     @classmethod
-    def joined(cls, pieces: list["Positions"]) -> Self:
+    def joined(cls, pieces: list[Positions]) -> Self:
         return cls(*map(np.hstack, zip(*(piece.parts for piece in pieces), strict=True)))
 
     @property
@@ -74,7 +74,7 @@ class Positions:
         """The means, then any logarithms of the standard deviations."""
         return self.mean if self.std is None else np.vstack([self.mean, np.log(self.std)])
 
-    def at(self, free: Array) -> "Positions":
+    def at(self, free: Array) -> Positions:
         size = len(self.mean)
         std = None if self.std is None else np.exp(np.clip(free[size:], -30, 3))
         return Positions(free[:size], std)

@@ -73,11 +73,11 @@ class State:
             : len(self.free)
         ]
 
-    def climbed(self, steps: int) -> tuple["State", float]:
+    def climbed(self, steps: int) -> tuple[State, float]:
         starts, units, beliefs = self.free, self._units(), self.space.beliefs
         edges = np.cumsum([start.size for start in starts])
 
-        def at(step: Array) -> "State":
+        def at(step: Array) -> State:
             parts = zip(starts, units, np.split(step, edges[:-1]), strict=True)
             theta, *rest = (start + unit * part.reshape(start.shape) for start, unit, part in parts)
             return self.at(beliefs.clip(theta), *rest)

@@ -67,7 +67,7 @@ class Hyperparameters:
         for slot in self.space.slots:
             if slot.name == "period" and isinstance(slot.owner, ColumnKernel):
                 spans = self.spans[slot.owner.inputs]
-                spans = spans if len(spans) == len(slot.entries) else spans.max()
+                spans = spans if len(spans) == len(slot.entries) else spans.max(keepdims=True)
                 strides[slot.entries] /= np.maximum(spans / np.exp(theta[slot.entries]), 1)
         return strides
 

@@ -14,7 +14,7 @@ from covary.numerics import Array, Mask
 from covary.numerics.threads import blocks, parallel_map
 from covary.parameters import Guess, Parametrised
 
-CATALOGUE: dict[str, type["Likelihood"]] = {}
+CATALOGUE: dict[str, type[Likelihood]] = {}
 
 _ROWS_A_BLOCK = 2048
 _OFFSETS = np.arange(-3.0, 4.0)[:, None]

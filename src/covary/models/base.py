@@ -31,7 +31,7 @@ class Labelled:
     facts: dict[str, Array] = field(default_factory=dict)  # such as "exposure", for each row
 
     @classmethod
-    def read(cls, X: Any, y: Any, noise: Any = None, **given: Any) -> "Labelled":
+    def read(cls, X: Any, y: Any, noise: Any = None, **given: Any) -> Labelled:
         table = as_table(X)
         values, name = as_target(y, table)
         kept = ~np.isnan(values)

@@ -120,7 +120,7 @@ class IndianBuffet(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
         check_is_fitted(self)
         return report.summarise(self._posterior, self.column_names_, self._rows)
 
-    def plot(self, shape: tuple[int, int] | None = None) -> "Figure":
+    def plot(self, shape: tuple[int, int] | None = None) -> Figure:
         """What each feature adds to each column; as pictures, given a row's `shape` as one."""
         check_is_fitted(self)
         return report.plot(self._posterior, self.column_names_, shape)

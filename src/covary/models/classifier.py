@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def _has_probabilities(model: "GPClassifier") -> bool:
+def _has_probabilities(model: GPClassifier) -> bool:
     given = getattr(model, "_settings_of_fit", vars(model))["likelihood"]
     return not (isinstance(given, Hinge) or str(given).lower().startswith("hinge"))
 
@@ -155,7 +155,7 @@ class GPClassifier(ClassifierMixin, GPModel):
         """What was fitted and how well it predicts. Print it."""
         return describing_classes.summarise(self)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         return describing_classes.plot(self)
 
     def _state(self) -> archive.Document:

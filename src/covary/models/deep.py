@@ -155,7 +155,7 @@ class DeepGPRegressor(Regressor):
         check_is_fitted(self)
         return describing_deep.summarise(self)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         check_is_fitted(self)
         return describing_deep.plot(self)
 

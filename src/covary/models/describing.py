@@ -43,7 +43,7 @@ class Outline(NamedTuple):
     optimism: float
 
 
-def outline(model: "GPModel") -> Outline:
+def outline(model: GPModel) -> Outline:
     ensemble, fitted, schema = model._ensemble, model._fitted, model.schema_
     rows, process = ensemble.evidence.rows, ensemble.mode.process
     kernel, warps, method = process.kernel, process.warps, fitted.specification.method
@@ -87,7 +87,7 @@ def _sampling(chains: Chains, names: list[str]) -> Fact:
     return Fact("Sampling", str(chains), {"sampling": facts})
 
 
-def _reach(model: "GPModel", X: Array) -> Array:
+def _reach(model: GPModel, X: Array) -> Array:
     """Of the latent function or, if each class has one, of that which it moves most."""
     mode, mean = model._ensemble.mode, model._fitted.mean
     seen: dict[bytes, Array] = {}
@@ -100,7 +100,7 @@ def _reach(model: "GPModel", X: Array) -> Array:
 
     likelihood = mode.process.likelihood
     functions = range(likelihood.latents if likelihood.shift_free else 1)
-    return np.max([relevance.reach(partial(latent, k), X) for k in functions], axis=0)
+    return np.stack([relevance.reach(partial(latent, k), X) for k in functions]).max(axis=0)
 
 
 def _exact(model: Any, some: Rows, signal: float) -> tuple[Array, Mask, list[Fact]]:
@@ -113,7 +113,7 @@ def _exact(model: Any, some: Rows, signal: float) -> tuple[Array, Mask, list[Fac
     return reach, matters, _spreads(model, signal / stretch, noise / stretch)
 
 
-def _latent(model: "GPModel", some: Rows, signal: float) -> tuple[Array, Mask, list[Fact]]:
+def _latent(model: GPModel, some: Rows, signal: float) -> tuple[Array, Mask, list[Fact]]:
     likelihood, reach = model.likelihood_, _reach(model, some.X)
     centres, variances = np.atleast_2d(*likelihood.on(some.given).start(some.y))
     matters = relevance.matters(reach, centres[0].std(), np.sqrt(np.median(variances[0])))
@@ -122,7 +122,7 @@ def _latent(model: "GPModel", some: Rows, signal: float) -> tuple[Array, Mask, l
     return reach, matters, [hyperparameters.likelihood_fact(likelihood, model.inference_), *facts]
 
 
-def summarise(model: "GPRegressor") -> Summary:
+def summarise(model: GPRegressor) -> Summary:
     rows, parts = model._ensemble.evidence.rows, outline(model)
     with own_threads:
         positions, left_out = model._fitted.validation()
@@ -160,7 +160,7 @@ def _completed(rows: Rows, left_out: Distribution) -> tuple[Rows, int]:
     return replace(rows, y=y, given=None), int(np.count_nonzero(side))
 
 
-def _spreads(model: "GPRegressor", signal: float, noise: float) -> list[Fact]:
+def _spreads(model: GPRegressor, signal: float, noise: float) -> list[Fact]:
     where = ", at the target's median" if model.warp_ and model.warp_.target else ""
     source = where if model._fitted.rows.known_noise is None else ", the median of those given"
     return [
@@ -169,7 +169,7 @@ def _spreads(model: "GPRegressor", signal: float, noise: float) -> list[Fact]:
     ]
 
 
-def plot(model: "GPRegressor") -> "Figure":
+def plot(model: GPRegressor) -> Figure:
     rows = model._ensemble.evidence.rows
     # Counts with different exposures or trials lie on no one curve.
     plain = rows.given is None or (rows.given == 1).all() or model.likelihood_.fact == "censored"
@@ -207,7 +207,7 @@ def only_input(schema: Schema, X: Array) -> OnlyInput | None:
     return OnlyInput(schema, column, X[used[0], seen], seen) if column.low < column.high else None
 
 
-def plot_over_input(model: Regressor, X: Array, y: Array) -> "Figure | None":
+def plot_over_input(model: Regressor, X: Array, y: Array) -> Figure | None:
     """The fit as a curve, if there is only one input."""
     if not (only := only_input(model.schema_, X)):
         return None

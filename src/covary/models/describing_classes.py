@@ -22,12 +22,12 @@ _MOST_LISTED = 12
 _TITLE = "Gaussian process classification"
 
 
-def _left_out(model: "GPClassifier") -> tuple[Indices, Array]:
+def _left_out(model: GPClassifier) -> tuple[Indices, Array]:
     positions, left_out = model._fitted.validation()
     return positions, left_out.probabilities  # type: ignore[attr-defined]
 
 
-def summarise(model: "GPClassifier") -> Summary:
+def summarise(model: GPClassifier) -> Summary:
     rows, names = model._fitted.rows, model._coding.names
     y = rows.y.astype(np.int64)
     counts = np.bincount(y, minlength=len(names))
@@ -50,7 +50,7 @@ def summarise(model: "GPClassifier") -> Summary:
     return Summary(_TITLE, model.target_name_, facts, listings, None, classes.verdict(validation))
 
 
-def plot(model: "GPClassifier") -> "Figure":
+def plot(model: GPClassifier) -> Figure:
     rows, names, target = model._fitted.rows, model._coding.names, model.target_name_
     y = rows.y.astype(np.int64)
     if model.inference_ == "mode":

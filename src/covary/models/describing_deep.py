@@ -24,7 +24,7 @@ _MOST_ROWS, _MOST_SHOWN = 2000, 20
 
 
 @own_threads
-def _sample(model: "DeepGPRegressor") -> tuple[Array, Array, Distribution]:
+def _sample(model: DeepGPRegressor) -> tuple[Array, Array, Distribution]:
     """Some training rows, their targets and their predictions."""
     points, y = model._fitted.sample
     rows = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS]
@@ -32,7 +32,7 @@ def _sample(model: "DeepGPRegressor") -> tuple[Array, Array, Distribution]:
     return query.X, y[rows], query.distribution(np.full(len(rows), model.noise_))
 
 
-def summarise(model: "DeepGPRegressor") -> Summary:
+def summarise(model: DeepGPRegressor) -> Summary:
     X, y, predicted = _sample(model)
     layers, size = len(model.kernels_), len(model.inducing_points_[0])
     rmse, held = (
@@ -58,7 +58,7 @@ def summarise(model: "DeepGPRegressor") -> Summary:
 
 
 @own_threads
-def _shifts(model: "DeepGPRegressor", X: Array) -> Listing:
+def _shifts(model: DeepGPRegressor, X: Array) -> Listing:
     network, names, moved = model._fitted.trained.network, model.schema_.columns.names, X
     for layer in network.hidden:
         moved = network.shifted(moved, layer.values(moved))
@@ -71,7 +71,7 @@ def _shifts(model: "DeepGPRegressor", X: Array) -> Listing:
     )
 
 
-def plot(model: "DeepGPRegressor") -> "Figure":
+def plot(model: DeepGPRegressor) -> Figure:
     if curve := plot_over_input(model, *model._fitted.sample):
         return curve
     picture = plots.plot_left_out(model.target_name_, *_sample(model)[1:])

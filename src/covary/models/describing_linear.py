@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 20
 
 
-def summarise(model: "BayesianLinearRegression") -> Summary:
+def summarise(model: BayesianLinearRegression) -> Summary:
     fitted, schema = model._checked_fit, model.schema_
     X, y = model.imputer_.fill(fitted.sample.points).X, fitted.sample.y
     validation = validate(X, ~schema.numeric, y, np.arange(len(y)), model.loo())
@@ -40,7 +40,7 @@ def summarise(model: "BayesianLinearRegression") -> Summary:
     return Summary(title, model.target_name_, facts, [_coefficients(model)], validation, findings)
 
 
-def _coefficients(model: "BayesianLinearRegression") -> Listing:
+def _coefficients(model: BayesianLinearRegression) -> Listing:
     posterior, header = model.coef_dist(), ["mean", "std", "lower", "upper"]
     numbers = np.column_stack([posterior.mean, posterior.std, *posterior.interval(LEVEL)])
     named = list(zip(model.feature_names_, numbers, strict=True))
@@ -51,7 +51,7 @@ def _coefficients(model: "BayesianLinearRegression") -> Listing:
     return Listing(title, ["", *header], rows, {"coefficients": values}, note)
 
 
-def plot(model: "BayesianLinearRegression") -> "Figure":
+def plot(model: BayesianLinearRegression) -> Figure:
     sample = model._checked_fit.sample
     if curve := plot_over_input(model, sample.points, sample.y):
         return curve

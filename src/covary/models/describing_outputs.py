@@ -93,7 +93,7 @@ def _correlations(names: tuple[str, ...], correlation: Array) -> Listing:
     return Listing(title, ["", *shown], rows, {"correlation": correlation})
 
 
-def _panels(count: int, curves: bool) -> tuple["Figure", list[Any]]:
+def _panels(count: int, curves: bool) -> tuple[Figure, list[Any]]:
     from matplotlib import pyplot
 
     across = 1 if curves else min(count, 3)
@@ -103,7 +103,7 @@ def _panels(count: int, curves: bool) -> tuple["Figure", list[Any]]:
     return picture, [picture.add_subplot(down, across, j + 1) for j in range(count)]
 
 
-def plot(model: Any) -> "Figure":
+def plot(model: Any) -> Figure:
     """A panel an output: its curve over the only input, or else its left-out predictions."""
     fitted, column = model._fitted, model.schema_.inputs[0]
     rows, names = fitted.rows, fitted.names[:_MOST_SHOWN]

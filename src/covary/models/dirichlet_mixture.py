@@ -170,7 +170,7 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
     def summary(self) -> Summary:
         return report.summarise(self._described())
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The rows by cluster, and the posterior of the number of clusters."""
         return report.plot(self._described())
 

@@ -28,7 +28,7 @@ class Explaining:
         n_jobs: int | None = None,
         random_state: Any = 0,
         **facts: Any,
-    ) -> "CheckResult":
+    ) -> CheckResult:
         """Refit without each fold of the rows, predict that fold, and say whether to trust it.
 
         Parameters
@@ -70,7 +70,7 @@ class Explaining:
 
         return clone(self).set_params(**getattr(self, "_settings_of_fit", {}))
 
-    def importance(self, X: Any = None, *, random_state: Any = 0) -> "Importance":
+    def importance(self, X: Any = None, *, random_state: Any = 0) -> Importance:
         """How far each column moves the prediction, in the target's units, with intervals.
 
         It is the prediction's standard deviation as that column varies and the rest are held,
@@ -84,7 +84,7 @@ class Explaining:
 
     def effect(
         self, column: str | int, values: Any = None, X: Any = None, *, random_state: Any = 0
-    ) -> "Effect":
+    ) -> Effect:
         """The average prediction with this column set to each value, with a 95% band.
 
         The values are by default the column's range or levels. The average is over the rows of X,
@@ -98,7 +98,7 @@ class Explaining:
 
     def explain(
         self, columns: Sequence[str | int] | None = None, X: Any = None, *, random_state: Any = 0
-    ) -> "Explanation":
+    ) -> Explanation:
         """`importance`, and the `effect` of these columns or of the eight that matter most."""
         from covary.models.subject import responses_of
         from covary.report.explanation import Explanation
@@ -106,7 +106,7 @@ class Explaining:
         each = responses_of(self, X)
         return _one_or_each({r.target: Explanation.of(r, columns, random_state) for r in each})
 
-    def plot_draws(self, n_samples: int = 5, *, random_state: Any = 0) -> "Figure":
+    def plot_draws(self, n_samples: int = 5, *, random_state: Any = 0) -> Figure:
         """The fit to one input, with its band and some draws of the function."""
         from covary.models import picturing
 
@@ -114,7 +114,7 @@ class Explaining:
 
     def plot_map(
         self, x: str | int | None = None, y: str | int | None = None, *, output: Any = None
-    ) -> "Figure":
+    ) -> Figure:
         """Maps of the mean and its uncertainty over two inputs, with the rest at typical values.
 
         `output` picks a class, or one of several targets.
@@ -123,7 +123,7 @@ class Explaining:
 
         return picturing.plot_map(self, x, y, output)
 
-    def plot_evidence(self, x: str | None = None, y: str | None = None) -> "Figure":
+    def plot_evidence(self, x: str | None = None, y: str | None = None) -> Figure:
         """The log evidence over two of `theta_names_`: by default a length scale and the noise."""
         from covary.models import picturing
 
@@ -147,7 +147,7 @@ def compare(
     n_jobs: int | None = None,
     random_state: Any = 0,
     **facts: Any,
-) -> "Comparison":
+) -> Comparison:
     """Rank models by their log density on the same held-out rows, and give each one's evidence.
 
     The models need not be fitted, and are left as they are. Other libraries' estimators may take

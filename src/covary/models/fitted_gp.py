@@ -50,7 +50,7 @@ class FittedGP:
         labelled: Labelled,
         filled: Filled,
         rng: np.random.Generator,
-    ) -> "FittedGP":
+    ) -> FittedGP:
         X, y, method = filled.X, labelled.y, specification.method
         if specification.sampler:
             nuts.libraries()  # say what is missing before any work
@@ -91,7 +91,7 @@ class FittedGP:
         mean: Mean,
         rows: Rows,
         rng: np.random.Generator,
-    ) -> "FittedGP":
+    ) -> FittedGP:
         process, asked = specification.process(rows, schema), specification.solver
         automatic = specification.is_automatic
         recipe = Recipe(
@@ -107,7 +107,7 @@ class FittedGP:
             ensemble = ensemble.sampled(rng)
         return cls(specification, mean, rows, None, ensemble, report, chains)
 
-    def extended(self, schema: Schema, labelled: Labelled, filled: Filled) -> "FittedGP":
+    def extended(self, schema: Schema, labelled: Labelled, filled: Filled) -> FittedGP:
         mode = self.ensemble.mode
         self.specification.check_target(labelled.y, labelled.table)
         more = _rows(self.specification, self.mean, schema, labelled, filled.X)

@@ -29,7 +29,7 @@ class Sample:
     y: Array
 
     @classmethod
-    def of(cls, points: Array, own: Array, y: Array, earlier: "FittedLinear | None") -> "Sample":
+    def of(cls, points: Array, own: Array, y: Array, earlier: FittedLinear | None) -> Sample:
         start = earlier.moments.count if earlier else 0
         positions = np.arange(start, start + len(y)).astype(np.uint32)
         keys = (positions * np.uint32(2654435769)).astype(np.int64)  # Fibonacci hashing
@@ -65,8 +65,8 @@ class FittedLinear:
         table: Table,
         points: Array,
         y: Array,
-        earlier: "FittedLinear | None" = None,
-    ) -> tuple["FittedLinear", Imputer]:
+        earlier: FittedLinear | None = None,
+    ) -> tuple[FittedLinear, Imputer]:
         inputs, own = schema.inputs, points[:0]
         if settings.features:
             inputs, own = _own_features(settings, schema, table, earlier)

@@ -92,7 +92,7 @@ class FittedOutputs:
         targets: Targets,
         filled: Filled,
         rng: np.random.Generator,
-    ) -> "FittedOutputs":
+    ) -> FittedOutputs:
         if callable(specification.mean) or isinstance(specification.kernel, Search):
             raise InputError(
                 "A mean function and kernel='search' are for one output. Fit each column of y "
@@ -140,7 +140,7 @@ class FittedOutputs:
             else self.ensemble.mode.process.likelihood.noise
         )
 
-    def extended(self, targets: Targets, filled: Filled) -> "FittedOutputs":
+    def extended(self, targets: Targets, filled: Filled) -> FittedOutputs:
         _check(self.specification, targets)
         if targets.noise is None and self.usual_noise is not None:
             targets = replace(targets, noise=np.broadcast_to(self.usual_noise, targets.Y.shape))

@@ -248,7 +248,7 @@ class Forecaster(Estimator):
             steps = self._horizon if regressors is None else len(timeline.as_table(regressors))
         return self._read(self.future_times(steps), regressors)
 
-    def plot(self, steps: int | None = None, regressors: Any = None) -> "Figure":
+    def plot(self, steps: int | None = None, regressors: Any = None) -> Figure:
         """The latest data, and the forecast with its bands."""
         (times, rows), fitted = self._ahead(steps, regressors), self._fitted
         history, labels = fitted.history, self._clock.labels
@@ -264,7 +264,7 @@ class Forecaster(Estimator):
                 past, labels(times), fitted.predict(self._clock.positions(times), rows)
             )
 
-    def plot_components(self, steps: int | None = None, regressors: Any = None) -> "Figure":
+    def plot_components(self, steps: int | None = None, regressors: Any = None) -> Figure:
         """Each component with its band. In a long series, all but the trend show their end."""
         (ahead, future), history = self._ahead(steps, regressors), self._fitted.history
         times, rows = np.r_[self._times, ahead], np.hstack([history.regressors, future])

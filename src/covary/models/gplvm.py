@@ -157,7 +157,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         with own_threads:
             return report.summarise(self._embedding, self._outputs)
 
-    def plot(self, color: Any = None) -> "Figure":
+    def plot(self, color: Any = None) -> Figure:
         """The rows on the two most relevant coordinates. `color` has a label or number for each."""
         check_is_fitted(self)
         with own_threads:
@@ -167,7 +167,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         rule = f"X must hold {self._n_features_out} finite coordinate(s) a row, as transform gives."
         try:
             places = np.array(as_table(X), dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(rule) from None
         if places.shape[1] != self._n_features_out or not (np.abs(places) < 1e100).all():
             raise InputError(rule)

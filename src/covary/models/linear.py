@@ -176,7 +176,7 @@ class BayesianLinearRegression(Regressor):
         """What was fitted and how well it predicts. Print it."""
         return describing_linear.summarise(self)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         return describing_linear.plot(self)
 
     @property

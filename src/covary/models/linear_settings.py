@@ -34,7 +34,7 @@ class LinearSettings:
     average: bool
 
     @classmethod
-    def of(cls, model: Any) -> "LinearSettings":
+    def of(cls, model: Any) -> LinearSettings:
         degree, noise, method = model.degree, model.noise, model.hyperparameters
         if not isinstance(degree, Integral) or not 1 <= int(degree) <= _MOST_DEGREE:
             raise InputError(
@@ -73,7 +73,7 @@ class LinearSettings:
         )
         try:
             values = np.array(made, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError("The features function must give a table of numbers.") from None
         values = values[:, None] if values.ndim == 1 else values
         if values.ndim != 2 or len(values) != len(table):
@@ -125,7 +125,7 @@ def _numbers(name: str, value: Any, most_axes: int) -> Array | None:
         return None
     try:
         array = np.array(value, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.array(np.nan)
     if array.ndim > most_axes or not np.isfinite(array).all():
         forms = "a number, a vector or a matrix" if most_axes == 2 else "a number or a vector"

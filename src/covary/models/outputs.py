@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -31,13 +31,12 @@ from covary.tables.schema import Schema, Table
 from covary.tables.targets import Targets, has_several_columns, variances
 from covary.warps import Warps
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 Model = Any  # a GPRegressor, whose `_fitted` is a FittedOutputs
 
 __all__ = ["by_outputs", "fit", "has_several_columns", "restore"]
 
 
-def by_outputs(method: Method) -> Method:
+def by_outputs[Method: Callable[..., Any]](method: Method) -> Method:
     """Where the model has several outputs, the function of that name below takes the call."""
 
     @wraps(method)

@@ -24,7 +24,7 @@ _MAP_DRAWS, _MAP_BLOCK = 400, 350
 _REACH = np.log(10)  # of the evidence surface, to each side
 
 
-def plot_draws(model: Any, count: int, random_state: Any) -> "Figure":
+def plot_draws(model: Any, count: int, random_state: Any) -> Figure:
     require_count("n_samples", count, 1000)
     response, *others = responses_of(model)
     used = [k for k, column in enumerate(response.schema.inputs) if column.kind != "unused"]
@@ -43,7 +43,7 @@ def _continuous(response: Response) -> list[int]:
     return [k for k in response.varying if response.schema.inputs[k].kind != "category"]
 
 
-def plot_map(model: Any, x: str | int | None, y: str | int | None, output: Any) -> "Figure":
+def plot_map(model: Any, x: str | int | None, y: str | int | None, output: Any) -> Figure:
     response, k = _chosen_output(responses_of(model), output)
     usable = _continuous(response)
     pair = (
@@ -80,7 +80,7 @@ def _chosen_output(responses: list[Response], output: Any) -> tuple[Response, in
     return next(iter(each.values())) if output is None else each[str(output)]
 
 
-def plot_evidence(model: Any, x: str | None, y: str | None) -> "Figure":
+def plot_evidence(model: Any, x: str | None, y: str | None) -> Figure:
     check_is_fitted(model)
     if len(names := getattr(model, "theta_names_", [])) < 2:
         raise InputError(

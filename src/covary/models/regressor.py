@@ -218,7 +218,7 @@ class GPRegressor(Regressor, GPModel):
         return describing.summarise(self)
 
     @by_outputs
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         return describing.plot(self)
 
     @property

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _ROUGH_STEP = 0.025  # of the column's range, to either side
 
 
-def slope(model: "GPRegressor", X: Any, column: str | int | None = None) -> Distribution:
+def slope(model: GPRegressor, X: Any, column: str | int | None = None) -> Distribution:
     table, filled = model._read_new(X)
     fitted, schema = model._fitted, model.schema_
 
@@ -41,7 +41,7 @@ def slope(model: "GPRegressor", X: Any, column: str | int | None = None) -> Dist
 
 
 def slope_of(
-    model: "GPRegressor",
+    model: GPRegressor,
     table: Table,
     column: str | int | None,
     query: Callable[[Table, Array], Query],

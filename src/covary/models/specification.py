@@ -83,7 +83,7 @@ class Specification:
     sampler: NUTS | None = None  # which then gives the draws to average over
 
     @classmethod
-    def of(cls, model: Any, likelihood: Likelihood | None = None) -> "Specification":
+    def of(cls, model: Any, likelihood: Likelihood | None = None) -> Specification:
         kernel, noise, solver = model.kernel, getattr(model, "noise", None), model.solver
         kernel = parse_kernel(kernel) if isinstance(kernel, str) else kernel
         if not isinstance(kernel, Kernel | None):
@@ -124,7 +124,7 @@ class Specification:
     def is_exact(self) -> bool:
         return type(self.likelihood) is Gaussian and self.inference in ("auto", "exact")
 
-    def for_rows(self, labelled: Labelled) -> "Specification":
+    def for_rows(self, labelled: Labelled) -> Specification:
         """With the likelihood ready for this target."""
         likelihood = self.likelihood.bind(labelled.y)
         if "censored" in labelled.facts and type(likelihood) is Gaussian:

@@ -1,7 +1,6 @@
 """A fitted GP in the model file. It holds the rows and θ; the factors are worked out again."""
 
 from dataclasses import replace
-from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -112,7 +111,7 @@ def _restore_latent(
         return Member(theta, posterior.process, posterior)
 
     stored = (state[name] for name in ("sites", "log_evidence", "latent_draws"))
-    mode, *draws = starmap(member, zip([state["theta"], *state["draws"]], *stored, strict=True))
+    mode, *draws = map(member, [state["theta"], *state["draws"]], *stored, strict=True)
     evidence.remember(mode.posterior)
     specification = replace(specification, likelihood=likelihood)
     report, mean = SolverReport(**state["solver_report"]), Mean(**state["mean"])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _MOST_ROWS = 1000  # from which the size of each term is worked out
 
 
-def describe(model: "GPModel") -> list[str]:
+def describe(model: GPModel) -> list[str]:
     mode, rows = model._ensemble.mode, model._ensemble.evidence.rows
     some = rows.sample(_MOST_ROWS)
     medians = np.median(np.vstack([rows.X[:, some], rows.y[some]]), axis=1)
@@ -30,7 +30,7 @@ def describe(model: "GPModel") -> list[str]:
         return sentences.describe(posterior, warps, model.schema_, target, medians, noisy)
 
 
-def structure_facts(model: "GPModel") -> list[Fact]:
+def structure_facts(model: GPModel) -> list[Fact]:
     """For the summary of a kernel that was given or searched for: a line for each sentence."""
     said = [] if model._fitted.specification.kernel is None else describe(model)
     labels = ["Structure", *[""] * len(said)]

@@ -13,7 +13,7 @@ def generator(random_state: Any) -> np.random.Generator:
         random_state = random_state.randint(2**31 - 1)
     try:
         return np.random.default_rng(random_state)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"random_state must be a whole number, a generator or None, not {random_state!r}."
         ) from None

@@ -31,7 +31,7 @@ def prominent_periods(t: Array, y: Array) -> Array:
     cycles, amplitude, peaks = _periodogram(t, y)
     if not len(peaks):
         return np.empty(0)
-    top = peaks.max()
+    top = int(peaks.max())
     bands = max(int(np.log2(top / (8 * _PADDING))), 1)
     edges = np.r_[0, np.geomspace(min(8 * _PADDING, top), top + 1, bands + 1)[1:]].astype(int)
     levels = [np.median(amplitude[low:high]) + 1e-300 for low, high in pairwise(edges)]

@@ -14,14 +14,11 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator
 from functools import cache, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (loads the BLAS that threadpoolctl must find)
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MOST_PARTIAL_SUMS = 64
 
@@ -92,7 +89,9 @@ def thread_count() -> int:
         return min(own_threads.limits, default=os.cpu_count() or 1)
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     """The results in order. The caller works too, and nested calls run serially."""
     helpers = min(thread_count(), len(items)) - 1 if len(items) > 1 else 0
     if not helpers:
@@ -127,13 +126,13 @@ def blocks(count: int, size: int) -> list[slice]:
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
 
 
-def parallel_sum(
+def parallel_sum[Item](
     function: Callable[[Item], tuple[Any, ...]], items: Sequence[Item]
 ) -> tuple[Any, ...]:
     """The results, which are tuples, added entry by entry in an order that never varies."""
 
     def total(results: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
-        return reduce(lambda a, b: tuple(map(operator.add, a, b)), results)
+        return reduce(lambda a, b: tuple(map(operator.add, a, b, strict=True)), results)
 
     if len(items) == 1:
         return function(items[0])

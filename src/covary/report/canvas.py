@@ -13,14 +13,14 @@ MOST_POINTS = 5000
 _LETTERS_AN_INCH = 13
 
 
-def new_panels(count: int, size: tuple[float, float]) -> tuple["Figure", list["Axes"]]:
+def new_panels(count: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
     from matplotlib import pyplot  # which is what notebooks and show() look to
 
     figure, axes = pyplot.subplots(1, count, figsize=size, layout="constrained", squeeze=False)
     return figure, list(axes[0])
 
 
-def name_axes(axes: "Axes", x: str, y: str) -> None:
+def name_axes(axes: Axes, x: str, y: str) -> None:
     across, up = (_LETTERS_AN_INCH * side / axes.figure.dpi for side in axes.bbox.size)
     axes.set_xlabel(_folded(x, across), parse_math=False, usetex=False)
     axes.set_ylabel(_folded(y, up), parse_math=False, usetex=False)

@@ -56,7 +56,7 @@ class CheckResult(Result):
         labels = self.check.examples.labels[rows.index]
         return rows.drop(columns=["discrete", "output"], errors="ignore").set_axis(labels)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Predictions, residuals and calibration; for classes, reliability and confusion."""
         return check_plots.plot_check(self.check)
 

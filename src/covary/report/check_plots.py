@@ -20,7 +20,7 @@ _BINS = 8
 _MOST_CLASSES = 12
 
 
-def plot_check(check: Check) -> "Figure":
+def plot_check(check: Check) -> Figure:
     rows, target = check.scored["model"], label(check.examples.target)
     if check.examples.classes:
         figure, (left, right) = new_panels(2, (10, 4.6))
@@ -44,7 +44,7 @@ def plot_check(check: Check) -> "Figure":
     return figure
 
 
-def _reliability(axes: "Axes", rows: pd.DataFrame) -> None:
+def _reliability(axes: Axes, rows: pd.DataFrame) -> None:
     order = np.argsort(rows["confidence"].to_numpy())
     bins = [rows.iloc[part] for part in np.array_split(order, np.clip(len(rows) // 25, 2, _BINS))]
     said, right = (np.array([b[name].mean() for b in bins]) for name in ("confidence", "correct"))
@@ -57,7 +57,7 @@ def _reliability(axes: "Axes", rows: pd.DataFrame) -> None:
     axes.legend(loc="lower right", frameon=False)
 
 
-def _confusion(axes: "Axes", rows: pd.DataFrame, target: str) -> None:
+def _confusion(axes: Axes, rows: pd.DataFrame, target: str) -> None:
     classes = rows["observed"].value_counts().index[:_MOST_CLASSES]
     counts = pd.crosstab(rows["observed"].to_numpy(), rows["predicted"].to_numpy())
     table = counts.reindex(index=classes, columns=classes, fill_value=0).to_numpy()
@@ -71,7 +71,7 @@ def _confusion(axes: "Axes", rows: pd.DataFrame, target: str) -> None:
     name_axes(axes, f"predicted {target}", f"observed {target}")
 
 
-def plot_comparison(table: pd.DataFrame, target: str) -> "Figure":
+def plot_comparison(table: pd.DataFrame, target: str) -> Figure:
     """Each model's distance from the best, by held-out density and by evidence."""
     figure, (density, evidence) = new_panels(2, (10, 1.6 + 0.45 * len(table)))
     places = np.arange(len(table))[::-1]

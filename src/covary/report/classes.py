@@ -84,7 +84,7 @@ def plot_probabilities(
     x: Array,
     y: Indices,
     predict: Callable[[Array], Array],
-) -> "Figure":
+) -> Figure:
     """Each class's probability over one number or date, above a strip of that class's rows."""
     figure, (axes,) = new_panels(1, (8, 4.5))
     grid, shown = grid_over(column), some_rows(len(x), MOST_POINTS)
@@ -105,7 +105,7 @@ def plot_probabilities(
 
 def plot_outcomes(
     target: str, names: list[str], y: Indices, predicted: Indices, probabilities: Array | None
-) -> "Figure":
+) -> Figure:
     """Which classes are taken for which and, given left-out probabilities, how well those hold."""
     figure, panels = (
         new_panels(1, (5.5, 4.8)) if probabilities is None else new_panels(2, (10, 4.8))
@@ -130,7 +130,7 @@ def plot_outcomes(
     return figure
 
 
-def _reliability(axes: "Axes", stated: Array, happened: Array) -> None:
+def _reliability(axes: Axes, stated: Array, happened: Array) -> None:
     steps = 10 if len(stated) >= 2000 else 5
     bins = np.minimum(stated * steps, steps - 1).astype(int)
     rows = np.bincount(bins)

@@ -87,7 +87,7 @@ def count_fact(noun: str, found: int, probabilities: Array) -> Fact:
     return Fact(noun.title(), text, {f"n_{noun}": found, f"n_{noun}_posterior": posterior})
 
 
-def plot_counts(axes: "Axes", noun: str, probabilities: Array) -> None:
+def plot_counts(axes: Axes, noun: str, probabilities: Array) -> None:
     possible = np.flatnonzero(probabilities)
     axes.bar(possible, probabilities[possible], color="0.5")
     axes.set_xlim(possible[0] - 1.4, possible[-1] + 1.4)
@@ -125,7 +125,7 @@ def summarise(fit: Clustering) -> Summary:
     return Summary("Dirichlet process mixture", count(len(fit.inputs), "column"), facts, [table])
 
 
-def plot(fit: Clustering) -> "Figure":
+def plot(fit: Clustering) -> Figure:
     picture, (left, right) = new_panels(2, (10.5, 4.6))
     left.get_gridspec().set_width_ratios([2, 1])  # type: ignore[union-attr]
     numbers = [k for k in fit.telling() if k in fit.coding.numbers]
@@ -154,7 +154,7 @@ def _along(column: Input, values: Array) -> Any:
     return column.dates(values) if column.kind == "date" else values
 
 
-def _scatter(axes: "Axes", fit: Clustering, pair: list[int], labels: Indices) -> None:
+def _scatter(axes: Axes, fit: Clustering, pair: list[int], labels: Indices) -> None:
     """With each cluster's number, and the ellipse at two standard deviations."""
     columns, at = [fit.inputs[k] for k in pair], np.searchsorted(fit.coding.numbers, pair)
     points, angle = fit.shown[pair], np.linspace(0, 2 * np.pi, 100)
@@ -162,14 +162,16 @@ def _scatter(axes: "Axes", fit: Clustering, pair: list[int], labels: Indices) ->
     for c, (mean, covariance) in enumerate(zip(fit.means[:, at], fit.covariances, strict=True)):
         ring = 2 * np.linalg.cholesky(covariance[np.ix_(at, at)]) @ [np.cos(angle), np.sin(angle)]
         own = points[:, whole & (labels == c)]
-        axes.plot(*map(_along, columns, own), color=_colour(c), **dot_style(len(labels)))
-        axes.plot(*map(_along, columns, mean[:, None] + ring), color=_colour(c), lw=1)
-        x, y = (place[0] for place in map(_along, columns, mean[:, None]))
+        axes.plot(
+            *map(_along, columns, own, strict=True), color=_colour(c), **dot_style(len(labels))
+        )
+        axes.plot(*map(_along, columns, mean[:, None] + ring, strict=True), color=_colour(c), lw=1)
+        x, y = (place[0] for place in map(_along, columns, mean[:, None], strict=True))
         axes.text(x, y, f"{c}", ha="center", va="center", weight="bold")
     name_axes(axes, *(label(column.name) for column in columns))
 
 
-def _density(axes: "Axes", fit: Clustering, k: int, labels: Indices) -> None:
+def _density(axes: Axes, fit: Clustering, k: int, labels: Indices) -> None:
     column, coding, filled = fit.inputs[k], fit.coding, ~np.isnan(fit.shown[k])
     margin = 0.1 * (column.high - column.low)
     grid = np.linspace(column.low - margin, column.high + margin, 1000)

@@ -48,7 +48,7 @@ class Comparison(Result):
     def _units(self) -> np.ndarray:
         return self.contest.folds.units[next(iter(self.contest.scored.values())).index]
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         return plot_comparison(self.to_frame(), self.contest.examples.target)
 
     def summary(self) -> Summary:

@@ -55,7 +55,7 @@ def summarise(posterior: Posterior, names: Sequence[str], rows: int) -> Summary:
     return Summary("Indian buffet", count(len(names), "column"), facts, [table])
 
 
-def plot(posterior: Posterior, names: Sequence[str], shape: tuple[int, int] | None) -> "Figure":
+def plot(posterior: Posterior, names: Sequence[str], shape: tuple[int, int] | None) -> Figure:
     if shape is not None and (np.shape(shape) != (2,) or np.prod(shape) != len(names)):
         raise InputError(
             f"shape must be a height and a width whose product is {len(names)}, not {shape!r}."
@@ -82,7 +82,7 @@ def plot(posterior: Posterior, names: Sequence[str], shape: tuple[int, int] | No
     return picture
 
 
-def _pictures(images: Array, titles: Sequence[str]) -> "Figure":
+def _pictures(images: Array, titles: Sequence[str]) -> Figure:
     picture, panels = new_panels(len(images), (1.2 + min(2 * len(images), 20), 2.4))
     top = np.abs(images).max()
     for axes, values, title in zip(panels, images, titles, strict=False):

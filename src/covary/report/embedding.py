@@ -67,7 +67,7 @@ def _columns(outputs: Outputs, errors: Array, totals: Array) -> Listing:
     return Listing(title, ["", "explained"], rows, {"columns": shares}, note)
 
 
-def plot(fit: Embedding, color: Any) -> "Figure":
+def plot(fit: Embedding, color: Any) -> Figure:
     if color is not None and np.shape(color) != (len(fit.mean),):
         raise InputError(f"color must hold one value for each of the {len(fit.mean):,} rows.")
     picture, (left, right) = new_panels(2, (9.5, 5.2))
@@ -87,7 +87,7 @@ def plot(fit: Embedding, color: Any) -> "Figure":
     return picture
 
 
-def _shade(axes: "Axes", fit: Embedding, pair: Indices) -> None:
+def _shade(axes: Axes, fit: Embedding, pair: Indices) -> None:
     """By the map's uncertainty, with any other coordinates at their means."""
     low, high = fit.mean[:, pair].min(axis=0), fit.mean[:, pair].max(axis=0)
     margin = 0.06 * (high - low) + 1e-3
@@ -99,7 +99,7 @@ def _shade(axes: "Axes", fit: Embedding, pair: Indices) -> None:
     axes.set_title("Darker where the map is less sure")
 
 
-def _scatter(axes: "Axes", x: Array, y: Array, color: pd.Series | None) -> None:
+def _scatter(axes: Axes, x: Array, y: Array, color: pd.Series | None) -> None:
     dots = dot_style(len(x) // 4 + 1)
     if color is None:
         axes.plot(x, y, **dots)

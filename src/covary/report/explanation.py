@@ -36,7 +36,7 @@ class Importance(Result):
     classes: bool
 
     @classmethod
-    def of(cls, response: Response, random_state: Any) -> "Importance":
+    def of(cls, response: Response, random_state: Any) -> Importance:
         return cls(importance(response, random_state), response.target, bool(response.classes))
 
     @property
@@ -48,7 +48,7 @@ class Importance(Result):
         clear = (size > _REACH_OF_MANY * self.table["std"]) & (size > _NEGLIGIBLE * size.max())
         return self.table.assign(lower=(size - reach).clip(0), upper=size + reach, clear=clear)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         unit = "probability" if self.classes else label(self.target)
         return explanation_plots.plot_importance(self.to_frame()[:_MOST_COLUMNS], unit)
 
@@ -90,7 +90,7 @@ class Effect(Result):
     classes: tuple[str, ...]
 
     @classmethod
-    def of(cls, response: Response, column: str | int, values: Any, random_state: Any) -> "Effect":
+    def of(cls, response: Response, column: str | int, values: Any, random_state: Any) -> Effect:
         return cls(
             effect(response, column, values, random_state), response.target, response.classes
         )
@@ -134,7 +134,7 @@ class Effect(Result):
         fields = ("mean", "std", "lower", "upper")
         return pd.DataFrame(frame | {name: getattr(curve, name).T.ravel() for name in fields})
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         return explanation_plots.plot_effects([self.curve], self.quantities)
 
     def summary(self) -> Summary:
@@ -142,7 +142,10 @@ class Effect(Result):
         shown = np.arange(len(curve.values))
         if curve.column.kind != "category":
             shown = np.unique(np.linspace(0, shown[-1], _MOST_VALUES).round().astype(int))
-        rows = [[self._show(i), *map(plus_minus, curve.mean[i], curve.std[i])] for i in shown]
+        rows = [
+            [self._show(i), *map(plus_minus, curve.mean[i], curve.std[i], strict=True)]
+            for i in shown
+        ]
         if curve.column.kind == "date":
             frame["value"] = frame["value"].map(pd.Timestamp.isoformat)
         values = {"column": self.column, "effect": frame.to_dict("records")}
@@ -193,7 +196,7 @@ class Explanation(Result):
     @classmethod
     def of(
         cls, response: Response, columns: Sequence[str | int] | None, random_state: Any
-    ) -> "Explanation":
+    ) -> Explanation:
         named = (
             [columns] if isinstance(columns, str | int) else [*([] if columns is None else columns)]
         )
@@ -207,7 +210,7 @@ class Explanation(Result):
     def to_frame(self) -> pd.DataFrame:
         return self.importance.to_frame()
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         if not self.effects:
             return self.importance.plot()
         curves = [effect.curve for effect in self.effects]

@@ -22,7 +22,7 @@ _ACROSS = 4
 _MOST_TICKS = 300
 
 
-def plot_importance(table: pd.DataFrame, unit: str) -> "Figure":
+def plot_importance(table: pd.DataFrame, unit: str) -> Figure:
     figure, (axes,) = new_panels(1, (7, 1.3 + 0.28 * len(table)))
     places, size = np.arange(len(table))[::-1], table["importance"]
     reach = [size - table["lower"], table["upper"] - size]
@@ -34,7 +34,7 @@ def plot_importance(table: pd.DataFrame, unit: str) -> "Figure":
     return figure
 
 
-def plot_effects(curves: Sequence[Curve], quantities: Sequence[str]) -> "Figure":
+def plot_effects(curves: Sequence[Curve], quantities: Sequence[str]) -> Figure:
     """A panel a curve, on one scale, so that their sizes can be compared."""
     from matplotlib import pyplot
 
@@ -58,7 +58,7 @@ def plot_effects(curves: Sequence[Curve], quantities: Sequence[str]) -> "Figure"
     return figure
 
 
-def _effect(axes: "Axes", curve: Curve) -> None:
+def _effect(axes: Axes, curve: Curve) -> None:
     column, outputs = curve.column, curve.mean.shape[1]
     if column.kind == "category" or len(curve.values) <= 2:
         places = np.arange(len(curve.values))
@@ -79,7 +79,7 @@ def _effect(axes: "Axes", curve: Curve) -> None:
     axes.plot(seen, rug, "|", color="0.2", alpha=0.3, transform=axes.get_xaxis_transform())
 
 
-def positions(axis: "Axis", column: Input, values: Array) -> Any:
+def positions(axis: Axis, column: Input, values: Array) -> Any:
     """The values as this axis takes them. For dates, it gets short labels."""
     if column.kind != "date":
         return values

@@ -1,6 +1,6 @@
 """Pictures of a forecast and of its components."""
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Drawn = TypeVar("Drawn", pd.Series, pd.DataFrame)
 _GAP = 6  # usual distances between rows
 
 
-def plot_forecast(past: pd.Series, times: pd.Index, predicted: Distribution) -> "Figure":
+def plot_forecast(past: pd.Series, times: pd.Index, predicted: Distribution) -> Figure:
     figure, (axes,) = new_panels(1, (9, 4.5))
     marker = "." * (len(past) < 200)
     axes.plot(_broken(past), color="0.2", lw=0.9, marker=marker, label="data")
@@ -34,7 +33,7 @@ def plot_forecast(past: pd.Series, times: pd.Index, predicted: Distribution) -> 
     return figure
 
 
-def plot_components(panels: dict[str, pd.DataFrame], title: str, end: object) -> "Figure":
+def plot_components(panels: dict[str, pd.DataFrame], title: str, end: object) -> Figure:
     """Each panel has a mean, lower and upper over its own times. The data stop at `end`."""
     from matplotlib import pyplot
 
@@ -51,7 +50,7 @@ def plot_components(panels: dict[str, pd.DataFrame], title: str, end: object) ->
     return figure
 
 
-def _broken(values: Drawn) -> Drawn:
+def _broken[Drawn: (pd.Series, pd.DataFrame)](values: Drawn) -> Drawn:
     """With an empty row in each long gap, so that no line is drawn across it."""
     gaps = np.diff(values.index.values).astype(float)
     if not gaps.any():
@@ -62,7 +61,7 @@ def _broken(values: Drawn) -> Drawn:
     return broken
 
 
-def _time_axis(axes: "Axes", times: pd.Index) -> None:
+def _time_axis(axes: Axes, times: pd.Index) -> None:
     from matplotlib.dates import ConciseDateFormatter
 
     if isinstance(times, pd.DatetimeIndex):

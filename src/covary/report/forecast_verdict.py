@@ -56,7 +56,7 @@ class ForecastCheck(Result):
 
     scores = property(to_frame)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         figure, (axes,) = new_panels(1, (5, 4.8))
         draw_calibration(axes, np.concatenate(self.backtest.model.rank))
         return figure

@@ -69,16 +69,16 @@ def title_of(summary: Summary) -> str:
     return f"{summary.model} of {label(summary.target, 80)}"
 
 
-def picture(figure: "Figure", description: str) -> Element:
+def picture(figure: Figure, description: str) -> Element:
     """The figure is closed afterwards."""
     return _image(_pngs(figure, [figure.axes])[0], description)
 
 
-def panels(figure: "Figure", descriptions: Sequence[str]) -> list[Element]:
-    return list(map(_image, pieces(figure), descriptions))
+def panels(figure: Figure, descriptions: Sequence[str]) -> list[Element]:
+    return list(map(_image, pieces(figure), descriptions, strict=True))
 
 
-def pieces(figure: "Figure") -> list[bytes]:
+def pieces(figure: Figure) -> list[bytes]:
     """A PNG of each panel, so that a narrow screen can stack them. Panels that share a legend, a
     title or a colour bar stay together. The figure is closed afterwards."""
     if figure.legends or figure.get_suptitle() or not all(a.get_title() for a in figure.axes):
@@ -88,7 +88,7 @@ def pieces(figure: "Figure") -> list[bytes]:
     return _pngs(figure, [[axes] for axes in figure.axes])
 
 
-def _pngs(figure: "Figure", groups: Sequence[Sequence["Axes"]]) -> list[bytes]:
+def _pngs(figure: Figure, groups: Sequence[Sequence[Axes]]) -> list[bytes]:
     from matplotlib import pyplot
 
     streams = [io.BytesIO() for _ in groups]

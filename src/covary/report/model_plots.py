@@ -23,8 +23,8 @@ _FALLS = [0, 1, 2, 3, 5, 10, 20, 40]  # nats
 
 
 def add_draws(
-    figure: "Figure", response: Response, position: int, count: int, rng: np.random.Generator
-) -> "Figure":
+    figure: Figure, response: Response, position: int, count: int, rng: np.random.Generator
+) -> Figure:
     """Draws of the function, over a plot of the fit against one input."""
     axes, column = figure.axes[0], response.schema.inputs[position]
     margin = 0.03 * (column.high - column.low)
@@ -52,7 +52,7 @@ def plot_map(
     pair: Sequence[int],
     moments: Callable[[Array], tuple[Array, Array]],
     quantity: str,
-) -> "Figure":
+) -> Figure:
     """The mean and standard deviation over two inputs, with the others at typical values."""
     columns, points = [response.schema.inputs[k] for k in pair], _typical(response, _SIDE**2)
     margins = [0.03 * (column.high - column.low) for column in columns]
@@ -90,7 +90,7 @@ def plot_map(
 
 def plot_evidence(
     names: Sequence[str], sides: Sequence[Array], logged: Sequence[bool], surface: Array
-) -> "Figure":
+) -> Figure:
     """`surface` has a row for each value of the second hyperparameter. The fit is at the centre."""
     from matplotlib.colors import BoundaryNorm
 

@@ -68,7 +68,7 @@ def section(title: str, *content: Element | str) -> Element:
     return tag("section", tag("h2", title), *paragraphs)
 
 
-def judged(result: CheckResult, curve: "Figure | None") -> list[Element]:
+def judged(result: CheckResult, curve: Figure | None) -> list[Element]:
     """The verdict, the fit and the calibration. `curve` is the fit to a model's only input."""
     check, target = result.check, label(result.check.examples.target)
     headline, *found = result.findings

@@ -22,7 +22,7 @@ _GRID = 1000
 
 def plot_curve(
     column: Input, target: str, x: Array, y: Array, predict: Callable[[Array], Distribution]
-) -> "Figure":
+) -> Figure:
     """The data over one number or date, with the mean and band. x is as `column` reads it."""
     figure, (axes,) = new_panels(1, (8, 4.5))
     draw_curve(axes, column, target, x, y, predict)
@@ -31,7 +31,7 @@ def plot_curve(
 
 
 def draw_curve(
-    axes: "Axes", column: Input, target: str, x: Array, y: Array,
+    axes: Axes, column: Input, target: str, x: Array, y: Array,
     predict: Callable[[Array], Distribution],
 ) -> None:  # fmt: skip
     grid = grid_over(column)
@@ -49,7 +49,7 @@ def grid_over(column: Input) -> Array:
     return np.linspace(column.low - margin, column.high + margin, _GRID)
 
 
-def along(axes: "Axes", column: Input, x: Array) -> Any:
+def along(axes: Axes, column: Input, x: Array) -> Any:
     """These values of a number or date for the horizontal axis, which is set up to show them."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
@@ -62,7 +62,7 @@ def along(axes: "Axes", column: Input, x: Array) -> Any:
     return column.dates(x)
 
 
-def plot_left_out(target: str, observed: Array, left_out: Distribution) -> "Figure":
+def plot_left_out(target: str, observed: Array, left_out: Distribution) -> Figure:
     """Leave-one-out predictions against what was observed, and how well their intervals hold."""
     figure, (scatter, calibration) = new_panels(2, (10, 4.8))
     draw_left_out(scatter, target, observed, left_out)
@@ -70,7 +70,7 @@ def plot_left_out(target: str, observed: Array, left_out: Distribution) -> "Figu
     return figure
 
 
-def draw_left_out(scatter: "Axes", target: str, observed: Array, left_out: Distribution) -> None:
+def draw_left_out(scatter: Axes, target: str, observed: Array, left_out: Distribution) -> None:
     shown = some_rows(len(observed), MOST_POINTS)
     barred = shown[:_MOST_BARS]
     lower, upper = (end[barred] for end in left_out.interval(LEVEL))
@@ -83,7 +83,7 @@ def draw_left_out(scatter: "Axes", target: str, observed: Array, left_out: Distr
     scatter.legend(loc="upper left", frameon=False)
 
 
-def draw_calibration(axes: "Axes", rank: Array) -> None:
+def draw_calibration(axes: Axes, rank: Array) -> None:
     levels = np.linspace(0, 1, 101)
     chance = 2 * np.sqrt(levels * (1 - levels) / len(rank))
     axes.plot(100 * levels, [100 * coverage(rank, level) for level in levels], label="this model")

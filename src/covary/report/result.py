@@ -25,7 +25,7 @@ class Result(ABC):
     def summary(self) -> Summary: ...
 
     @abstractmethod
-    def plot(self) -> "Figure": ...
+    def plot(self) -> Figure: ...
 
     @abstractmethod
     def to_frame(self) -> pd.DataFrame: ...
@@ -55,7 +55,7 @@ class ByOutput(dict[str, Any]):
     def to_frame(self) -> pd.DataFrame:
         return pd.concat({name: r.to_frame() for name, r in self.items()}, names=["output"])
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Of the first output. Each one's result has its own."""
         return next(iter(self.values())).plot()
 

@@ -64,4 +64,4 @@ def aligned(rows: Sequence[Sequence[str]], left: Sequence[bool]) -> list[str]:
         gap = " " * (width - cell_len(cell))
         return cell + gap if flush_left else gap + cell
 
-    return ["  " + "   ".join(map(padded, row, widths, left)).rstrip() for row in rows]
+    return ["  " + "   ".join(map(padded, row, widths, left, strict=True)).rstrip() for row in rows]

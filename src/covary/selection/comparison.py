@@ -24,7 +24,7 @@ class LeftOut(NamedTuple):
     noise: Array
 
     @classmethod
-    def of(cls, mode: Mode, rows: Indices) -> "LeftOut":
+    def of(cls, mode: Mode, rows: Indices) -> LeftOut:
         data, (mean, variance) = mode.posterior.data, mode.posterior.leave_one_out(rows)
         return cls(data.Y[rows, 0] - mean, variance, data.noise[rows])
 
@@ -36,7 +36,7 @@ class LeftOut(NamedTuple):
     def log_density(self) -> Array:
         return -0.5 * (self.error**2 / self.variance + np.log(self.variance))
 
-    def lead_over(self, other: "LeftOut") -> float:
+    def lead_over(self, other: LeftOut) -> float:
         """The gain in log density, in standard errors."""
         gains = self.log_density - other.log_density
         return float(gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-300))
@@ -56,7 +56,7 @@ class Comparison:
     theirs: LeftOut
 
     @classmethod
-    def of(cls, mode: Mode, ours: LeftOut | None = None) -> "Comparison":
+    def of(cls, mode: Mode, ours: LeftOut | None = None) -> Comparison:
         evidence = mode.objective.evidence
         progress.report(f"Checking {evidence.solver.name} with {_budget(mode)}")
         rows = evidence.rows.sample(_ROWS)
@@ -64,7 +64,7 @@ class Comparison:
         richer = mode.using(Dense()) if len(evidence.rows) <= _EXACT_UP_TO else mode.enriched()
         return cls(mode, ours, richer, LeftOut.of(richer, rows) if richer else ours)
 
-    def next(self) -> "Comparison":
+    def next(self) -> Comparison:
         """The same check, a step up."""
         assert self.richer
         if self.richer.objective.evidence.solver.exact:
@@ -83,7 +83,7 @@ class Comparison:
             return "exact inference"
         return _budget(self.richer) if self.richer else None
 
-    def beats(self, other: "Comparison") -> bool:
+    def beats(self, other: Comparison) -> bool:
         """By left-out density if that is clear. Otherwise the closer one is surer of f."""
         lead = self.ours.lead_over(other.ours)
         surer = np.log(self.ours.latent / other.ours.latent).mean() < 0

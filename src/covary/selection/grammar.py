@@ -58,7 +58,7 @@ class Term:
     def factors(self) -> list[str]:
         return [name for name in ("line", "smooth", "cycle") if getattr(self, name)]
 
-    def scaled(self, lengthscales: dict[int, float]) -> "Term":
+    def scaled(self, lengthscales: dict[int, float]) -> Term:
         return replace(self, smooth=replace(self.smooth or Smooth({}), lengthscales=lengthscales))
 
 

@@ -30,7 +30,7 @@ class Observations:
     def __len__(self) -> int:
         return len(self.Y)
 
-    def take(self, rows: Indices) -> "Observations":
+    def take(self, rows: Indices) -> Observations:
         return Observations(self.X.take(rows, axis=1), self.Y[rows].copy("F"), self.noise[rows])
 
 
@@ -105,7 +105,7 @@ class Posterior(ABC):
     def conditional_covariance(self, X: Array, A: Array | None = None) -> Array:
         """The covariance of f(X), or of A f(X), were β known."""
 
-    def extended(self, data: Observations, solver: "Solver") -> "Posterior":
+    def extended(self, data: Observations, solver: Solver) -> Posterior:
         """The posterior given `data`, which starts with the present rows. `solver` is planned."""
         return solver.condition(self.kernel, data)
 
@@ -213,7 +213,7 @@ class Solver(ABC):
         """A quicker version, yet to be planned, whose evidence peaks at about the same θ."""
         return self
 
-    def for_predicting(self) -> "Solver":
+    def for_predicting(self) -> Solver:
         """Undoes `for_learning`."""
         return self
 

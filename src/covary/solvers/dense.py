@@ -37,7 +37,7 @@ class Dense(Solver):
             "Use solver='auto', which takes 'statespace', 'vecchia' or 'inducing' at this size.",
         )
 
-    def condition(self, kernel: Kernel, data: Observations) -> "DensePosterior":
+    def condition(self, kernel: Kernel, data: Observations) -> DensePosterior:
         L, jitter, _ = factor(kernel, data.X, data.noise)
         return DensePosterior(kernel, data, L, jitter)
 

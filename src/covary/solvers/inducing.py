@@ -187,7 +187,7 @@ def _bound(kernel: Kernel, points: Array, data: Observations) -> Bound:
 def _as_points(given: Any) -> Array:
     try:
         points = np.array(given, dtype=float, order="C")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         points = np.empty(0)
     if points.ndim not in (1, 2) or not points.size or not np.isfinite(points).all():
         raise InputError("points must be finite numbers, with one row for each inducing point.")

@@ -107,8 +107,8 @@ class Sums(NamedTuple):
         variance = (basis.kernel.diagonal(data.X) / data.noise).sum()
         return cls(VV, VY, Y.T @ Y, variance, np.log(data.noise).sum(), len(data))
 
-    def joined(self, more: "Sums") -> "Sums":
-        return Sums(*map(operator.add, self, more))
+    def joined(self, more: Sums) -> Sums:
+        return Sums(*map(operator.add, self, more, strict=True))
 
     @property
     def unexplained(self) -> float:

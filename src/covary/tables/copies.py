@@ -59,7 +59,7 @@ class Copies:
     known: pd.Series  # the target by fingerprint
 
     @classmethod
-    def find(cls, X: Array, y: Array) -> "Copies":
+    def find(cls, X: Array, y: Array) -> Copies:
         group, keys = pd.factorize(fingerprints(X))
         repeated, agreeing = _tally(group, y)
         firsts = _firsts(group)

@@ -108,7 +108,7 @@ class Features:
             width += levels.max(initial=-1) + 1
         return sparse.csr_array((values, (rows, columns)), shape=(points.shape[1], width))
 
-    def in_terms_of(self, other: "Features") -> tuple[sparse.csr_array, Array]:
+    def in_terms_of(self, other: Features) -> tuple[sparse.csr_array, Array]:
         """T and t with self(x) = T other(x) + t, by the binomial theorem."""
         zero = np.zeros(len(self.numbers))
         ours, theirs = (zero if f.origin is None else f.origin for f in (self, other))

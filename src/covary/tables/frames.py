@@ -169,7 +169,7 @@ def as_fact(name: str, given: Any, table: Any, needed: Any = True) -> Array:
             values = np.reshape(np.array(sides, dtype=object), values.shape)
         values = values.astype(float)
         values = np.array(np.broadcast_to(values.reshape(values.shape[:1]), len(table)))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"{name} must be one {noun}, or one for each of the {len(table)} rows: {rule}."
         ) from None

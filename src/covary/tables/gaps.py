@@ -25,7 +25,7 @@ class Imputer:
     high: Array
 
     @classmethod
-    def learn(cls, X: Array, numeric: Mask) -> "Imputer":
+    def learn(cls, X: Array, numeric: Mask) -> Imputer:
         low, high = np.fmin.reduce(X, axis=1), np.fmax.reduce(X, axis=1)
         sample = X[:, :: 1 + X.shape[1] // _MOST_ROWS]
         mean, scale = sample.mean(axis=1), sample.std(axis=1)
@@ -49,7 +49,7 @@ class Imputer:
             and self.precision.shape in ((0, 0), (inputs, inputs))
         )
 
-    def fill(self, X: Array) -> "Filled":
+    def fill(self, X: Array) -> Filled:
         empty = np.isnan(X)
         rows = np.flatnonzero(empty.any(axis=0))
         if not len(rows):

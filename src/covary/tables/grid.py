@@ -21,7 +21,7 @@ class Grid:
     separator: str | None  # None for a sheet
 
     @classmethod
-    def of(cls, rows: pa.Array, lines: np.ndarray, separator: str | None = None) -> "Grid":
+    def of(cls, rows: pa.Array, lines: np.ndarray, separator: str | None = None) -> Grid:
         widths = pc.list_value_length(rows).to_numpy().astype(np.int64)
         check_size(widths.max(initial=0), "columns")
         return cls(pc.utf8_trim_whitespace(rows.flatten()), widths, lines, separator)

@@ -31,7 +31,7 @@ class Sample:
     word: np.ndarray
 
     @classmethod
-    def of(cls, grid: Grid, rows: np.ndarray, width: int) -> "Sample":
+    def of(cls, grid: Grid, rows: np.ndarray, width: int) -> Sample:
         text = grid.take(rows[:, None], np.arange(width))
         value = is_value(text)
         kinds = mask(pc.not_equal(text, "")), value, ~value & ~is_empty(text)

@@ -20,7 +20,7 @@ class Coding:
     codes: Indices  # of each class
 
     @classmethod
-    def learn(cls, y: Any, table: Any) -> "Coding":
+    def learn(cls, y: Any, table: Any) -> Coding:
         with warnings.catch_warnings(action="ignore"):  # reading the labels gives them again
             labels, name = _labels(y, table)
         seen = np.asarray(pd.unique(labels[~pd.isna(labels)]))
@@ -43,7 +43,7 @@ class Coding:
             classes = seen[np.argsort(seen.astype(str))]
         return cls(classes, np.arange(len(classes)))
 
-    def in_order(self, y: Any) -> "Coding":
+    def in_order(self, y: Any) -> Coding:
         """With codes that follow the classes' own order."""
         dtype = getattr(y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y, "dtype", None)
         if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
@@ -79,7 +79,7 @@ class Coding:
         return {"labels": classes.tolist(), "type": self.classes.dtype.str, "codes": self.codes}
 
     @classmethod
-    def restore(cls, stored: dict[str, Any]) -> "Coding":
+    def restore(cls, stored: dict[str, Any]) -> Coding:
         classes, codes = np.array(stored["labels"], dtype=stored["type"]), stored["codes"]
         if sorted(codes.tolist()) != list(range(len(classes))):
             raise ValueError("its record of the classes is not whole")

@@ -2,11 +2,8 @@
 
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
-from typing import TypeVar
 
 from covary.errors import InputError, choices
-
-Name = TypeVar("Name", bound=Hashable)
 
 
 def tidy(name: object) -> str:
@@ -14,7 +11,9 @@ def tidy(name: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(name)).split())
 
 
-def match_names(wanted: Iterable[Hashable], available: Iterable[Name]) -> list[Name | None]:
+def match_names[Name: Hashable](
+    wanted: Iterable[Hashable], available: Iterable[Name]
+) -> list[Name | None]:
     """For each wanted name the available one that it means, or None.
 
     An exact match wins. Otherwise letter case, stray spaces and Unicode normal form are ignored,
@@ -33,7 +32,7 @@ def match_names(wanted: Iterable[Hashable], available: Iterable[Name]) -> list[N
     return [exact.get(name, loose.get(tidy(name).casefold())) for name in wanted]
 
 
-def find_columns(
+def find_columns[Name: Hashable](
     wanted: Iterable[Hashable], available: Iterable[Name], source: str = "The table"
 ) -> list[Name]:
     """Like `match_names`, but a name without a match is an error. A string is one name."""

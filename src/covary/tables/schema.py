@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ _FEWEST_FOR_IDENTIFIER = 10
 _FEWEST_TO_MARK = 5
 _MICROSECONDS_A_DAY = 86_400e6
 
-Table: TypeAlias = pd.DataFrame | Array
+type Table = pd.DataFrame | Array
 Kind = Literal["number", "date", "category", "unused"]
 
 
@@ -37,7 +37,7 @@ class Input:
     high: float = -np.inf
 
     @classmethod
-    def learn(cls, name: str, column: Any) -> "Input":
+    def learn(cls, name: str, column: Any) -> Input:
         if isinstance(column.dtype, pd.CategoricalDtype):
             return cls(name, "category")
         values = column if column.dtype.kind in "biuf" else convert_column(_times(column))
@@ -53,7 +53,7 @@ class Input:
             return cls(name, "unused")
         return cls(name, "category")
 
-    def read(self, column: Any) -> tuple[Array, "Input"]:
+    def read(self, column: Any) -> tuple[Array, Input]:
         """The column as numbers, and this input as it would be with those rows added."""
         if self.kind == "category":
             return self._read_labels(pd.Series(column, name=self.name))
@@ -76,7 +76,7 @@ class Input:
             self, low=min(self.low, float(low)), high=max(self.high, float(high))
         )
 
-    def _read_labels(self, column: pd.Series) -> tuple[Array, "Input"]:
+    def _read_labels(self, column: pd.Series) -> tuple[Array, Input]:
         codes, labels = pd.factorize(convert_column(column, "text").fillna(""), sort=True)
         known = match_names(labels, self.levels)
         matched = [label if m is None else m for label, m in zip(labels, known, strict=True)]
@@ -135,7 +135,7 @@ class Schema:
     marked: tuple[int, ...] = ()
 
     @classmethod
-    def learn(cls, table: Table, mark_gaps: bool) -> tuple["Schema", Array]:
+    def learn(cls, table: Table, mark_gaps: bool) -> tuple[Schema, Array]:
         named, table = _has_names(table), _by_columns(table)
         names = list(table.columns) if named else [f"x{k}" for k in range(table.shape[1])]  # type: ignore[union-attr]
         inputs = tuple(Input.learn(str(name), _column(table, k)) for k, name in enumerate(names))
@@ -165,7 +165,7 @@ class Schema:
     def numeric(self) -> Mask:
         return ~np.array(self.columns.categorical)
 
-    def read(self, table: Table, reader: str = "the model") -> tuple[Array, "Schema"]:
+    def read(self, table: Table, reader: str = "the model") -> tuple[Array, Schema]:
         """Points, with NaN for an empty number, and the schema with these rows added."""
         table = _by_columns(table)
         points, inputs = np.zeros((len(self.inputs), len(table))), list(self.inputs)
@@ -209,7 +209,7 @@ class Schema:
             )
         return [available.get(match, -1) for match in found]
 
-    def flag_surprises(self, points: Array, grown: "Schema", table: Table) -> None:
+    def flag_surprises(self, points: Array, grown: Schema, table: Table) -> None:
         """Warn of categories that the fit never saw, and of values far outside its range."""
         for old, new, values in zip(self.inputs, grown.inputs, points, strict=False):
             if new is old:
@@ -237,7 +237,7 @@ class Schema:
         return {"inputs": inputs, "named": self.named, "marked": self.marked}
 
     @classmethod
-    def restore(cls, stored: dict[str, Any]) -> "Schema":
+    def restore(cls, stored: dict[str, Any]) -> Schema:
         inputs = [Input(**{**item, "levels": tuple(item["levels"])}) for item in stored["inputs"]]
         if any(column.kind not in get_args(Kind) for column in inputs):
             raise ValueError("a column is of no known kind")

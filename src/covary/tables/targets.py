@@ -33,7 +33,7 @@ class Targets:
     dropped: int
 
     @classmethod
-    def read(cls, X: Any, y: Any, noise: Any, known: tuple[str, ...] = ()) -> "Targets":
+    def read(cls, X: Any, y: Any, noise: Any, known: tuple[str, ...] = ()) -> Targets:
         """`known` are the outputs of a fit, which a data frame's columns are matched to."""
         table, frame = as_table(X), _as_frame(y, known)
         columns = [as_target(frame[name], table)[0] for name in frame.columns]
@@ -56,7 +56,7 @@ def variances(noise: Any, table: Table, outputs: int, needed: Any = True) -> Arr
     shape = len(table), outputs
     try:
         values = np.broadcast_to(np.asarray(noise, dtype=float), shape)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"noise must be one variance, one for each output, or of shape {shape}."
         ) from None

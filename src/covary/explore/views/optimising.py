@@ -44,7 +44,8 @@ def _outlook(state: State) -> _Outlook:
     if not len(state.points):
         return _Outlook([], np.ones(len(GRID)), 0.0)
     f = _fit(state).predict_dist(GRID, latent=True)
-    worth = ACQUISITIONS[state["acquisition"]](f.mean, np.maximum(f.std, 1e-9), state.y.min())[0]
+    best = np.full(len(GRID), state.y.min())
+    worth = ACQUISITIONS[state["acquisition"]](f.mean, np.maximum(f.std, 1e-9), best)[0]
     marks = [
         scene.band("inner", GRID, *f.interval(), label="95% interval"),
         scene.line("mean", GRID, f.mean, "prediction"),

@@ -33,7 +33,7 @@ class Moments:
     squares: Array
 
     @classmethod
-    def of(cls, Z: np.ndarray, X: Array) -> "Moments":
+    def of(cls, Z: np.ndarray, X: Array) -> Moments:
         F = design(Z)
         return cls(len(X), F.T @ F, F.T @ X, np.einsum("ij,ij->j", X, X))
 
@@ -71,13 +71,13 @@ class Moments:
         prior = IndianBuffetProcess(alpha).log_dishes(self.takers, self.rows).sum()
         return float(prior + self.log_evidence(ratio, rate).max())
 
-    def replaced(self, k: int, column: np.ndarray, Z: np.ndarray, X: Array) -> "Moments":
+    def replaced(self, k: int, column: np.ndarray, Z: np.ndarray, X: Array) -> Moments:
         """With this in place of feature k of Z."""
         gram, cross, weights = self.gram.copy(), self.cross.copy(), column.astype(float)
         gram[k + 1] = gram[:, k + 1] = np.append(CONSTANT * weights.sum(), Z[column].sum(axis=0))
         gram[k + 1, k + 1], cross[k + 1] = weights.sum(), weights @ X
         return Moments(self.rows, gram, cross, self.squares)
 
-    def without(self, k: int) -> "Moments":
+    def without(self, k: int) -> Moments:
         kept = np.arange(len(self.gram)) != k + 1
         return Moments(self.rows, self.gram[kept][:, kept], self.cross[kept], self.squares)

@@ -21,7 +21,7 @@ class Dishes:
     noise: Array  # variances
     shares: Array  # of rows that have each
 
-    def flipped(self, which: Mask) -> "Dishes":
+    def flipped(self, which: Mask) -> Dishes:
         """The same model, with having and lacking swapped for some features."""
         weights = np.where(which[:, None], -self.weights, self.weights)
         shares = np.where(which, 1 - self.shares, self.shares)

@@ -25,7 +25,7 @@ class Chain:
     ratio: float = 1.0
     rate: float = 1.0
 
-    def with_features(self, Z: Mask) -> "Chain":
+    def with_features(self, Z: Mask) -> Chain:
         """A separate chain."""
         chain = replace(self, X=self.X.copy(), Z=Z[:, Z.any(axis=0)])
         chain.draw_scales(chain.moments())

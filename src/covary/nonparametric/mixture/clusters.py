@@ -41,7 +41,7 @@ class Tally(NamedTuple):
     levels: Array
 
     @classmethod
-    def of(cls, rows: Rows, labels: Indices, n_levels: int) -> "Tally":
+    def of(cls, rows: Rows, labels: Indices, n_levels: int) -> Tally:
         """Of rows without empty numbers, and labels that leave out no cluster."""
         size = np.bincount(labels)
         ends, X = np.cumsum(size), rows.numbers[np.argsort(labels, kind="stable")]
@@ -52,16 +52,16 @@ class Tally(NamedTuple):
         levels = np.bincount(cells, minlength=len(size) * n_levels).reshape(len(size), n_levels)
         return cls(size.astype(float), mean, scatter, levels.astype(float))
 
-    def take(self, which: Any) -> "Tally":
+    def take(self, which: Any) -> Tally:
         return Tally(*(part[which] for part in self))
 
-    def times(self, factor: float) -> "Tally":
+    def times(self, factor: float) -> Tally:
         return Tally(factor * self.size, self.mean, factor * self.scatter, factor * self.levels)
 
-    def beside(self, *others: "Tally") -> "Tally":
+    def beside(self, *others: Tally) -> Tally:
         return Tally(*map(np.concatenate, zip(self, *others, strict=True)))
 
-    def pooled(self, other: "Tally") -> "Tally":
+    def pooled(self, other: Tally) -> Tally:
         """Each cluster merged with its counterpart."""
         size, step = self.size + other.size, other.mean - self.mean
         between = (self.size * other.size / size)[:, None, None] * outer(step)
@@ -112,7 +112,7 @@ class Clusters:
         weight = np.where(size > 0, size, self.prior.alpha) / total
         return Components(np.log(weight), mean, precision, dof, np.log(np.divide(*self._dirichlet)))
 
-    def with_new(self) -> "Clusters":
+    def with_new(self) -> Clusters:
         """With an empty cluster last, which stands for all that no row has joined."""
         empty = Tally(*(np.zeros_like(part[:1]) for part in self.tally))
         return Clusters(self.prior, self.tally.beside(empty))

@@ -40,7 +40,7 @@ class Components:
     log_levels: Array
 
     @classmethod
-    def join(cls, parts: Sequence["Components"]) -> "Components":
+    def join(cls, parts: Sequence[Components]) -> Components:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
     def arrays(self) -> dict[str, Array]:
@@ -103,7 +103,7 @@ class Components:
         floats = len(self) * (self.mean.shape[1] + 1)
         return blocks(rows.size, max(_FLOATS_A_BLOCK // floats, 16))
 
-    def in_blocks(self, rows: Rows, function: Callable[[Array], Array]) -> Any:
+    def in_blocks(self, rows: Rows, function: Callable[[Array], Array | Indices]) -> Any:
         """A function of the log terms, joined along its last axis."""
         parts = parallel_map(
             lambda block: function(self.evaluate(rows.take(block)).log_terms), self.blocks(rows)

@@ -24,7 +24,7 @@ class Rows(NamedTuple):
     def size(self) -> int:
         return len(self.numbers)
 
-    def take(self, which: Any) -> "Rows":
+    def take(self, which: Any) -> Rows:
         return Rows(self.numbers[which], self.codes[which])
 
 
@@ -42,7 +42,7 @@ class Coding:
     blur: Array
 
     @classmethod
-    def learn(cls, points: Array, inputs: Sequence[Input]) -> "Coding":
+    def learn(cls, points: Array, inputs: Sequence[Input]) -> Coding:
         centre, scale, blur = np.zeros(len(inputs)), np.ones(len(inputs)), np.zeros(len(inputs))
         numbers, labelled = [], []
         for k, (column, values) in enumerate(zip(inputs, points, strict=True)):

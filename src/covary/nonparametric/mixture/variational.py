@@ -37,7 +37,7 @@ def update(clusters: Clusters, rows: Rows) -> Pass:
     return Pass(updated, total - clusters.cost().sum(), overlap[kept][:, kept])
 
 
-def _sums(components: Components, rows: Rows) -> tuple[Array, ...]:
+def _sums(components: Components, rows: Rows) -> tuple[Array | float, ...]:
     """Moments about the present means, which keeps the digits of tight clusters far apart."""
     terms, offsets, gaps = components.evaluate(rows)
     shares, total = normalised(terms)

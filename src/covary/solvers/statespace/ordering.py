@@ -13,7 +13,7 @@ class Order:
 
     indices: Indices | None = None
 
-    def of(self, times: Array) -> tuple["Order", Array]:
+    def of(self, times: Array) -> tuple[Order, Array]:
         """The order of these times, and the times in it. This one is tried before a sort."""
         if _is_sorted(times):
             return Order(), times

@@ -25,7 +25,7 @@ class Series(NamedTuple):
     noise: Array
     before: float = -np.inf  # the time of the row before the first
 
-    def cut(self, rows: slice) -> "Series":
+    def cut(self, rows: slice) -> Series:
         before = self.times[rows.start - 1] if rows.start else self.before
         return Series(self.times[rows], self.Y[:, rows], self.noise[rows], before)
 
@@ -49,10 +49,10 @@ class State(NamedTuple):
     matrix: Array
 
     @classmethod
-    def zero(cls, model: Model, columns: int) -> "State":
+    def zero(cls, model: Model, columns: int) -> State:
         return cls(np.zeros((columns, model.size)), np.zeros((model.size, model.size)))
 
-    def copy(self) -> "State":
+    def copy(self) -> State:
         return State(self.vectors.copy(), self.matrix.copy())
 
 
