@@ -139,7 +139,7 @@ def test_noisy_labels_in_many_columns_are_not_overfitted(seed):
     y = rng.random(len(X)) < expit(0.6 * X[:, 0] - 0.4 * X[:, 1] - 1)
     ours, line = (
         log_loss(y[300:], model.fit(X[:300], y[:300]).predict_proba(X[300:]))
-        for model in (GPClassifier(), LogisticRegression(C=0.05))
+        for model in (GPClassifier(), LogisticRegression(alpha=20))
     )
     assert ours < line + 0.005
 

@@ -32,7 +32,7 @@ def test_two_classes(rng, tmp_path):
     truth = ndtr(2 * effect.values)
     assert ((effect.lower < truth) & (truth < effect.upper)).all()
     assert model.importance().to_frame()["clear"].to_dict() == {"a": True, "idle": False}
-    timid = LogisticRegression(C=1e-3)
+    timid = LogisticRegression(alpha=1000)
     assert covary.compare({"timid": timid, "gp": model}, X, y, cv=3).best == "gp"
     for figure in (result.plot(), model.plot_map()):
         pyplot.close(figure)

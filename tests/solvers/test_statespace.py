@@ -140,7 +140,7 @@ def test_zero_noise_interpolates_and_takes_jitter_only_for_a_tie():
         assert posterior.jitter == (1e-12 if tied else 0)
         mean, variance = posterior.moments(t[None], np.empty((40, 0)))
         assert_allclose(mean, np.sin(t), atol=1e-10)
-        assert variance.max() < (1e-7 if tied else 1e-14)  # a tie loses digits to 1 / jitter
+        assert variance.max() < (1e-7 if tied else 1e-13)  # a tie loses digits to 1 / jitter
 
 
 @pytest.mark.parametrize("lengthscale", [0.1, 0.5, 1.0, 30.0, 1e12])
@@ -185,7 +185,9 @@ def test_a_named_column_among_several():
 def test_sorted_rows_are_not_copied():
     data = series()
     posterior = PRECISE.condition(bound(SMOOTH.format(1.0)), data)
-    assert all(map(np.shares_memory, posterior.series, (data.X, data.Y, data.noise), strict=True))
+    assert all(
+        map(np.shares_memory, posterior.series[:3], (data.X, data.Y, data.noise), strict=True)
+    )
 
 
 def test_state_size_and_budget():

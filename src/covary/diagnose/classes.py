@@ -12,7 +12,7 @@ from covary.diagnose.validation import FEWEST_ROWS, Gain
 from covary.numerics import Array, Indices, Mask
 
 _MOST_ROWS, _MOST_CELLS = 5000, 500_000
-_PENALTIES = (0.03, 1.0, 30.0)  # scikit-learn's C
+_PENALTIES = (33.0, 1.0, 0.033)  # scikit-learn's alpha
 _FOLDS = 5
 
 
@@ -85,7 +85,7 @@ def _logistic(Z: Array, y: Indices, rates: Array) -> Array:
         out = rates / len(y)  # for a class that the other folds lack
         for held in (fold == k for k in range(_FOLDS) if np.ptp(y[fold != k])):
             with warnings.catch_warnings(action="ignore"):
-                model = LogisticRegression(C=penalty).fit(Z[~held], y[~held])
+                model = LogisticRegression(alpha=penalty).fit(Z[~held], y[~held])
             out[np.ix_(held, model.classes_)] += model.predict_proba(Z[held])
         options.append(out / out.sum(axis=1, keepdims=True))
     return min(options[1:] or options, key=lambda p: _losses(p, y).mean())

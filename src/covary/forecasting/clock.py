@@ -17,6 +17,7 @@ YEAR = 365.2425
 MONTH = YEAR / 12
 _JITTER = 0.1  # of a step: how far from its grid a time may lie
 _MONTH_JITTER = 4.0  # days, as between the last working day of a month and its last day
+_MONTH = np.timedelta64(1, "M")
 _DAY = np.timedelta64(86_400_000_000, "us")
 _SPAN = (-719_000, 2_932_000)  # the years 1 to 9999, in days since 1970
 _UNITS = {"week": 7.0, "day": 1.0, "hour": 1 / 24, "minute": 1 / 1440, "second": 1 / 86_400}
@@ -91,9 +92,9 @@ class Clock:
         last = self.column.dates(np.array([self.last])).to_numpy()[0]
         time_of_day = last - last.astype("datetime64[D]")
         own = (last + (15 - self.day) * _DAY).astype("datetime64[M]")
-        month = own + months.astype(int)
-        first, following = (m.astype("datetime64[D]") for m in (month, month + 1))
-        dates = np.minimum(first + self.day - 1, following - 1)
+        month = own + months.astype(int) * _MONTH
+        first, following = (m.astype("datetime64[D]") for m in (month, month + _MONTH))
+        dates = np.minimum(first + (self.day - 1) * _DAY, following - _DAY).astype("datetime64[D]")
         if self.working:
             dates = np.busday_offset(dates, 0, "backward" if self.day > 15 else "forward")
         return self._days(dates + time_of_day)

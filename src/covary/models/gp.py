@@ -118,12 +118,12 @@ class GPModel(Supervised):
         return pd.DataFrame(np.array(values), index, self.theta_names_)
 
     def to_arviz(self) -> Any:
-        """`draws_`, and which of them diverged, as ArviZ's InferenceData."""
+        """`draws_`, and which of them diverged, as the DataTree that ArviZ takes."""
         draws, chains = self.draws_, self._fitted.chains
         assert chains
         posterior = {name: draws[name].to_numpy().reshape(chains.diverging.shape) for name in draws}
         return nuts.libraries()[0].from_dict(
-            posterior, sample_stats={"diverging": chains.diverging}
+            {"posterior": posterior, "sample_stats": {"diverging": chains.diverging}}
         )
 
     @property
