@@ -64,7 +64,8 @@ def cases(library, options):
     for part in options.parts:
         for case, repeat, X, X_test, limits in problems(part, options):
             for limit in limits if library == "sklearn" else [0]:
-                settings = {"n_components": limit} if limit else {}
+                passes = 100 if part == "large" else 1000  # its default, or enough to converge
+                settings = {"n_components": limit, "max_iter": passes} if limit else {}
                 labels = dict(zip(KEYS, [part, case, repeat, limit], strict=True))
                 yield labels, {"X": X, "X_test": X_test, "settings": settings, "first": first}
                 first = False
@@ -116,7 +117,7 @@ def main():
     parser.add_argument("--data", help="the folder of faithful.csv and galaxies.csv")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rows", type=int, default=10**6)
-    parser.add_argument("--repeats", type=int, default=3, help="how many large tables")
+    parser.add_argument("--repeats", type=int, default=1, help="how many large tables")
     parser.add_argument(
         "--limits", type=int, nargs="+", default=[8, 12], help="for the large table"
     )
