@@ -55,10 +55,14 @@ nav:
       - reference/functions.md
       - reference/decisions.md
   - Benchmarks:
-      - benchmarks/checking.md
-      - benchmarks/explorer.md
-      - benchmarks/forecasting.md
-      - benchmarks/latent.md
+      - benchmarks/README.md
+      - benchmarks/exact.md
+      - benchmarks/large.md
       - benchmarks/likelihoods.md
-      - benchmarks/optimisation.md
       - benchmarks/structure.md
+      - benchmarks/forecasting.md
+      - benchmarks/checking.md
+      - benchmarks/optimisation.md
+      - benchmarks/latent.md
+      - benchmarks/clusters.md
+      - benchmarks/explorer.md
