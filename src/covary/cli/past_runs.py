@@ -114,10 +114,10 @@ def _flag_spellings(column: pd.Series) -> None:
 def _measurements(settings: pd.DataFrame, without_result: np.ndarray) -> list[str]:
     """Columns that are empty only where the result is. A run's settings are known before it."""
     empty = settings.isna()
-    gappy = [name for name in empty if empty[name][without_result].any()]
-    late = [name for name in gappy if not empty[name][~without_result].any()]
+    filled = ~empty[~without_result].any()
+    late = list(settings.columns[filled & empty[without_result].any()])
     # A run that lacks a third of its cells is merely half written.
-    return late if 3 * len(late) < (~empty[~without_result]).all().sum() else []
+    return late if 3 * len(late) < filled.sum() else []
 
 
 def _not_a_setting(column: pd.Series, wanted: bool, measured: bool) -> str | None:

@@ -22,6 +22,7 @@ from covary.decide.design import first_trials
 from covary.decide.space import Space
 from covary.errors import InputError, warn
 from covary.files import atomic_write
+from covary.numerics.rounding import decimal_places
 from covary.report.text import count
 from covary.solvers.base import require_count
 from covary.tables.frames import require_moderate, row_names
@@ -80,7 +81,7 @@ def _rounded(outlook: pd.DataFrame) -> pd.DataFrame:
     for name in outlook.filter(regex="std$"):
         if (least := outlook[name].min()) > 0:
             columns = [name.removesuffix("std") + word for word in tabulating.WORDS]
-            decimals |= dict.fromkeys(columns, 2 - int(np.floor(np.log10(least))))
+            decimals |= dict.fromkeys(columns, decimal_places(least, 3))
     return outlook.round(decimals)
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from covary.errors import InputError
 from covary.numerics import Array
+from covary.numerics.rounding import decimal_places
 from covary.tables.schema import Input
 
 YEAR = 365.2425
@@ -137,7 +138,7 @@ class Clock:
         """The times as the user gave them."""
         if self.unit == "number":
             whole = self.step % 1 == 0 and (times % 1 == 0).all() and np.abs(times).max() < 2**53
-            digits = 9 - int(np.floor(np.log10(self.step)))
+            digits = decimal_places(self.step, 10)
             shown = times.astype(np.int64) if whole else times.round(digits)
             return pd.Index(shown, name=self.column.name)
         dates = self.column.dates(times).rename(self.column.name)

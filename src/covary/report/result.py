@@ -11,6 +11,7 @@ from covary.diagnose.examples import Examples
 from covary.diagnose.folds import Folds
 from covary.diagnose.validation import LEVEL
 from covary.numerics import Indices
+from covary.numerics.rounding import decimal_places
 from covary.report.summary import Fact, Summary
 from covary.report.text import count, figure
 
@@ -71,7 +72,7 @@ def plus_minus(value: float, error: float) -> str:
     """
     if not (np.isfinite(value) and 1e-5 < error < 1e7):
         return f"{figure(value)} ± {error:.2g}"
-    places = max(1 - int(np.floor(np.log10(error))), 0)
+    places = max(decimal_places(error, 2), 0)
     return f"{value:,.{places}f} ± {error:,.{places}f}"
 
 

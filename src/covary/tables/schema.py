@@ -10,6 +10,7 @@ import pandas as pd
 from covary.errors import InputError, listing, warn
 from covary.kernels.columns import Columns
 from covary.numerics import Array, Mask
+from covary.numerics.rounding import decimal_places
 from covary.numerics.threads import blocks, parallel_map
 from covary.tables.cells import convert_column
 from covary.tables.frames import require_moderate, row_names
@@ -106,7 +107,7 @@ class Input:
             return self.show(value)
         if self.kind == "date":
             return self.show(value)[: 10 if span > 30 else None]
-        return self.show(np.round(value, 2 - int(np.floor(np.log10(span)))) + 0.0)
+        return self.show(np.round(value, decimal_places(span, 3)) + 0.0)
 
     def dates(self, days: Array) -> pd.DatetimeIndex:
         ticks = np.rint(days * _MICROSECONDS_A_DAY).astype(np.int64) + self.origin
