@@ -48,6 +48,7 @@ LIBRARIES = {
     "statsforecast": "forecast",
     "statsmodels": "forecast",
     "pykrige": "forecast",
+    "script": "main",
 }
 
 
@@ -90,10 +91,14 @@ def run(job, library, cases, peers):
         with worker.stdin:
             pickle.dump([arguments for _, arguments in cases], worker.stdin)
         for labels, _ in cases:
-            result = json.loads(worker.stdout.readline() or '{"error": "the process died"}')
+            result = json.loads(line) if (line := worker.stdout.readline()) else _death(worker)
             outcome = result.get("error") or f"{result['seconds']:.4g} s"
             print(library, *labels.values(), outcome, file=sys.stderr, flush=True)
             yield {"library": library, **labels, **result}
+
+
+def _death(worker):
+    return {"error": "the process died", "status": worker.wait()}
 
 
 def collect(job, cases_for, keys, options):

@@ -22,8 +22,12 @@ def evidence(X, y, kernel, lengthscales, noise):
     return lambda: model.log_marginal_likelihood(theta, eval_gradient=True, clone_kernel=False)[0]
 
 
+def starting_kernel(X):
+    return ConstantKernel() * Matern(start_lengthscales(X), nu=2.5) + WhiteKernel(START_NOISE)
+
+
 @standardised
 def fit_predict(X, y, X_test):
-    kernel = ConstantKernel() * Matern(start_lengthscales(X), nu=2.5) + WhiteKernel(START_NOISE)
-    mean, std = GaussianProcessRegressor(kernel).fit(X, y).predict(X_test, return_std=True)
+    model = GaussianProcessRegressor(starting_kernel(X)).fit(X, y)
+    mean, std = model.predict(X_test, return_std=True)
     return mean, std**2

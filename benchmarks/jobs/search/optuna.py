@@ -5,9 +5,9 @@ import optuna
 PACKAGES = ["optuna", "torch", "greenlet"]
 
 
-def searcher(size, seed, X, y):
+def searcher(size, seed, X, y, sampler=optuna.samplers.GPSampler):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(sampler=optuna.samplers.GPSampler(seed=seed))
+    study = optuna.create_study(sampler=sampler(seed=seed))
     space = {f"x{k}": optuna.distributions.FloatDistribution(0, 1) for k in range(size)}
     for u, value in zip(X, y, strict=True):
         params = dict(zip(space, u, strict=True))

@@ -1,0 +1,7 @@
+from jobs.search import optuna
+
+from . import suggesting
+
+PACKAGES = optuna.PACKAGES
+
+suggest = sampler = suggesting(optuna.searcher)

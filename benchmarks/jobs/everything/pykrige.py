@@ -1,0 +1,7 @@
+from jobs.kriging import pykrige
+
+from . import kriged
+
+PACKAGES = pykrige.PACKAGES
+
+krige = kriged(pykrige.krige)
