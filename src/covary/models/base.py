@@ -13,6 +13,7 @@ from covary.errors import InputError, warn
 from covary.models import archive
 from covary.models.estimator import Estimator
 from covary.models.explaining import Explaining
+from covary.models.tabulating import Tabulating
 from covary.numerics import Array
 from covary.tables.frames import as_fact, as_table, as_target, as_variances, row_names
 from covary.tables.gaps import Imputer
@@ -48,7 +49,7 @@ class Labelled:
         return cls(table, values[kept], noise, name, dropped, facts)
 
 
-class Supervised(Explaining, Estimator):
+class Supervised(Explaining, Tabulating, Estimator):
     """An estimator with a target."""
 
     target_name_: str

@@ -21,6 +21,7 @@ from covary.models.archive import Document
 from covary.models.base import Labelled
 from covary.models.estimator import Estimator
 from covary.models.forecast_brief import brief
+from covary.models.tabulating import Tabulating
 from covary.numerics import Array
 from covary.numerics.memory import require_memory
 from covary.numerics.random import generator
@@ -43,7 +44,7 @@ _FEWEST_TIMES = 3
 _LEAST_DRAWN = 300  # rows of the past
 
 
-class Forecaster(Estimator):
+class Forecaster(Tabulating, Estimator):
     """A series as a trend, seasons, short-term movement, regressors and noise.
 
     seasons: "auto", None, or one or more periods. Each is a number of steps or, for dates, a word
