@@ -12,6 +12,7 @@ from covary.cli import activity
 from covary.cli.destinations import check_destination
 from covary.cli.messages import say
 from covary.cli.pictures import check_picture, save_picture
+from covary.cli.scheduler import connected
 from covary.cli.source import Source, listed_columns
 from covary.errors import InputError, listing
 from covary.tables.names import find_columns
@@ -130,6 +131,7 @@ def run(
     out: str | None,
     plot: str | None,
     as_json: bool,
+    scheduler: str | None = None,
 ) -> None:
     if roles.noise is not None and settings["noise"] is not None:
         raise InputError("Pass --noise or --noise-column, not both.")
@@ -138,22 +140,27 @@ def run(
     check_destination("--out", out, data=source.path)
     check_destination("--plot", plot, data=source.path, model=out)
     check_picture("--plot", plot)
-    with activity.shown(f"Reading {source.path}"):
-        cells = source.read()
-        X, y, noise = roles.split(cells, source.missing)
-        facts = read_facts(cells, roles.facts, source.missing)
-        facts |= {} if noise is None else {"noise": noise}
-        del cells
-    model = estimator(settings, y, facts)  # between the spinners, since it may speak
-    with activity.shown(f"Fitting {len(X):,} rows"):
-        model.fit(X, y, **facts)
-        if out:
-            model.save(out)
-        progress.report("Checking the fit")
-        summary = model.summary()
-        save_picture(model.plot, plot)
+    with connected(scheduler):
+        model, X, y, facts = _read(source, roles, settings)
+        with activity.shown(f"Fitting {len(X):,} rows"):
+            model.fit(X, y, **facts)
+            if out:
+                model.save(out)
+            progress.report("Checking the fit")
+            summary = model.summary()
+            save_picture(model.plot, plot)
     print(json.dumps(summary.to_dict(), indent=2) if as_json else summary, flush=True)
     if out:
         say(f"Saved the model. Predict with: covary predict {shlex.quote(out)} DATA")
     else:
         say("The model was not saved. To keep it for covary predict, add --out model.covary")
+
+
+def _read(source: Source, roles: Roles, settings: dict[str, Any]) -> tuple[Any, Any, Any, Any]:
+    """The model to fit, its inputs and target, and the facts about each row."""
+    with activity.shown(f"Reading {source.path}"):
+        cells = source.read()
+        X, y, noise = roles.split(cells, source.missing)
+        facts = read_facts(cells, roles.facts, source.missing)
+        facts |= {} if noise is None else {"noise": noise}
+    return estimator(settings, y, facts), X, y, facts  # after the spinner, since it may speak

@@ -6,7 +6,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 import covary
@@ -15,9 +14,9 @@ from covary.cli import activity
 from covary.cli.destinations import check_destination
 from covary.cli.fitting import read_facts
 from covary.cli.messages import say
+from covary.cli.scheduler import connected
 from covary.cli.source import Source
 from covary.cli.writing import row_blocks, write_csv, write_json
-from covary.distributions.outputs import Outputs
 from covary.errors import InputError, listing, warn
 from covary.files import atomic_write
 from covary.report.text import count
@@ -27,8 +26,6 @@ from covary.tables.names import match_names, unique_names
 if TYPE_CHECKING:
     from covary.models.base import Regressor
     from covary.tables.reading import Cells
-
-RESULTS = ("mean", "std", "lower", "upper")
 
 
 @dataclass(frozen=True)
@@ -45,10 +42,17 @@ class Request:
             raise InputError("Pass --latent, which has no noise, or --noise-column, not both.")
 
 
-def run(model_path: str, source: Source, request: Request, out: str | None, as_json: bool) -> None:
+def run(
+    model_path: str,
+    source: Source,
+    request: Request,
+    out: str | None,
+    as_json: bool,
+    scheduler: str | None = None,
+) -> None:
     out = None if out == "-" else out
     check_destination("--out", out, data=source.path, model=model_path)
-    with activity.shown(f"Reading {source.path}"):
+    with connected(scheduler), activity.shown(f"Reading {source.path}"):
         model, cells = _load(model_path), source.read()
         blocks = predicted(model, cells, source.missing, request)
     # After the spinner, which would draw over these lines on a terminal.
@@ -113,7 +117,7 @@ def _is_truths(cells: pd.Series) -> bool:
     return bool(cells.head(1000).astype(str).str.strip().str.lower().isin(["true", "false"]).any())
 
 
-def _echoed_names(names: list[str], results: Sequence[str] = RESULTS) -> list[str]:
+def _echoed_names(names: list[str], results: Sequence[str]) -> list[str]:
     """The results keep their names, for scripts. A column that is in their way gets a number."""
     unique = unique_names([*results, *names])[len(results) :]
     for old, new in zip(names, unique, strict=True):
@@ -134,14 +138,14 @@ def _predict(
     parts = []
     for rows in row_blocks(table):
         progress.report(f"Predicting: {rows.start:,} of {len(table):,} rows done")
-        if hasattr(model, "classes_"):
-            columns = _classes(model, table.iloc[rows])
-        else:
-            known = {name: values.iloc[rows] for name, values in facts.items()}
-            predicted = model.predict_dist(table.iloc[rows], latent=request.latent, **known)
-            columns = _numbers(predicted, request.level)
-        parts.append(pd.DataFrame(columns, table.index[rows]))
-    return pd.concat(parts)
+        known = {name: values.iloc[rows] for name, values in facts.items()}
+        parts.append(
+            model.predict_table(table.iloc[rows], request.level, latent=request.latent, **known)
+        )
+    results = pd.concat(parts)
+    if hasattr(model, "classes_"):
+        results["label"] = results["label"].map(class_name)
+    return results
 
 
 def _check_facts(model: Any, facts: dict[str, Any], request: Request) -> None:
@@ -153,27 +157,3 @@ def _check_facts(model: Any, facts: dict[str, Any], request: Request) -> None:
     left_out = fact in ("exposure", "trials") and not (facts or request.latent)
     if left_out and (model._fitted.rows.given != 1).any():
         warn(f"The fit had --{fact}. Without it, each prediction is for {fact} = 1.")
-
-
-def _numbers(predicted: Any, level: float) -> dict[str, Any]:
-    """With several outputs, each one's results have its name in front."""
-    values = predicted.mean, predicted.std, *predicted.interval(level)
-    columns = dict(zip(RESULTS, values, strict=True))
-    if not isinstance(predicted, Outputs):
-        return columns
-    return {
-        f"{output}_{name}": column[:, k]
-        for k, output in enumerate(predicted.names)
-        for name, column in columns.items()
-    }
-
-
-def _classes(model: Any, table: pd.DataFrame) -> dict[str, Any]:
-    """The likeliest label, then each class's probability."""
-    names = np.array(list(map(class_name, model.classes_)), dtype=object)
-    if not hasattr(model, "predict_proba"):
-        return {"label": names[(model.decision_function(table) > 0).astype(int)]}
-    probabilities = model.predict_proba(table)
-    headers = unique_names([f"p_{name}" for name in names])
-    label = names[probabilities.argmax(axis=1)]
-    return {"label": label} | dict(zip(headers, probabilities.T, strict=True))

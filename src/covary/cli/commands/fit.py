@@ -26,6 +26,7 @@ from covary.cli.options import (
 
 Exposure = Annotated[Text, option("COLUMN", "Multiplies the mean of each row's count.")]
 Trials = Annotated[Text, option("COLUMN", "Holds each row's number of binomial trials.")]
+Scheduler = Annotated[Text, option("ADDRESS", "Work on this Dask cluster, such as host:8786.")]
 
 
 def _facts(**columns: str | None) -> dict[str, str]:
@@ -60,6 +61,7 @@ def fit(
     solver: Annotated[str, option("NAME", "auto, or a solver such as dense.")] = "auto",
     warp: Annotated[str, option("NAME", "auto, none or log.")] = "auto",
     seed: Seed = 0,
+    scheduler: Scheduler = None,
     separator: Separator = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
@@ -89,7 +91,7 @@ def fit(
             "warp": None if warp.lower() == "none" else warp,
             "random_state": seed,
         }
-        fitting.run(source, roles, settings, out, plot, json)
+        fitting.run(source, roles, settings, out, plot, json, scheduler)
 
 
 def predict(
@@ -104,6 +106,7 @@ def predict(
     exposure: Exposure = None,
     trials: Trials = None,
     json: Json = False,
+    scheduler: Scheduler = None,
     separator: Separator = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
@@ -119,7 +122,7 @@ def predict(
         source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
         facts = _facts(exposure=exposure, trials=trials)
         request = predicting.Request(level, latent, noise_column, facts)
-        predicting.run(model, source, request, out, json)
+        predicting.run(model, source, request, out, json, scheduler)
 
 
 COMMANDS = [fit, predict]
