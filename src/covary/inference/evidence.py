@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from covary.inference.process import Rows
 from covary.inference.space import Space
 from covary.numerics import Array
@@ -30,6 +28,11 @@ class Evidence:
         if len(self.rows) in _SIDE_BY_SIDE:
             return parallel_map(function, items)
         return [function(item) for item in items]
+
+    @property
+    def count(self) -> int:
+        """Of the rows. `rows` is only a sample where they are spread over a cluster."""
+        return len(self.rows)
 
     @property
     def work(self) -> int:
@@ -82,17 +85,8 @@ class Evidence:
 
     def with_gradient(self, theta: Array) -> tuple[float, Array]:
         process, rows = self.space.process(theta), self.rows
-        warps = process.warps
         value, by = self.solver.evidence(
-            process.kernel, process.observations(rows), inputs=bool(warps.inputs)
+            process.kernel, process.observations(rows), inputs=bool(process.warps.inputs)
         )
-        by_learned, by_log_slope = by.noise, np.ones(1)
-        if rows.known_noise is not None:  # it reaches the warped scale through the slope
-            by_learned = by.noise[np.isnan(rows.known_noise)]
-            known = replace(rows, gap_noise=None).noise(0.0, warps.target)
-            by_log_slope = 1 + 2 * by.noise * known
-        rest = [by_learned.sum(), *warps.target.pull_back(rows.y, by.y, by_log_slope)]
-        if by.X is not None:
-            rest += process.through_input_warps(rows, by.X)
-        gradient = self.space.chain(theta, np.concatenate([by.kernel, rest]))
+        gradient = self.space.chain(theta, process.pull_back(rows, by))
         return value + process.log_jacobian(rows), gradient

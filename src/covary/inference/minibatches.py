@@ -10,8 +10,7 @@ import numpy as np
 
 from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Rows
-from covary.inference.sites import Marginals, Sites, variational
-from covary.numerics import Array
+from covary.inference.sites import Marginals, Sites, natural_step
 from covary.solvers import Inducing
 from covary.solvers.base import Observations, Posterior
 from covary.solvers.inducing_bound import Bound, InducingPosterior
@@ -30,15 +29,19 @@ def block_sums(process: LatentProcess, bases: list[Basis], block: Rows, sites: S
     return list(map(Sums.of, bases, _observations(process, block, sites), strict=True))
 
 
+def block_marginals(process: LatentProcess, posteriors: list[Posterior], block: Rows) -> Marginals:
+    X = process.warps.points(block.X)
+    moments = [p.moments(X, process.basis(block.H, k)) for k, p in enumerate(posteriors)]
+    return Marginals(*map(np.array, zip(*moments, strict=True)))
+
+
 def block_sites(
     process: LatentProcess, posteriors: list[Posterior], block: Rows, sites: Sites, step: float
 ) -> Sites:
     """The block's sites after a natural-gradient step from these posteriors."""
-    X = process.warps.points(block.X)
-    moments = [p.moments(X, process.basis(block.H, k)) for k, p in enumerate(posteriors)]
+    at = block_marginals(process, posteriors, block)
     with np.errstate(all="ignore"):
-        at = Marginals(*map(np.array, zip(*moments, strict=True)))
-        proposed = np.array(variational(process.targets(block), sites, at).sites)
+        proposed = np.array(natural_step(process.targets(block), at)[0])
     # Where the posterior is still far off, a site moves only so far.
     trusted = step * np.minimum(1, 10 * sites.precision / proposed[0])
     moved = sites + trusted * (proposed - sites)
@@ -50,8 +53,7 @@ def swept(process: LatentProcess, rows: Rows, solver: Inducing, sites: Sites) ->
     count = min(len(rows) // (_ROWS_A_POINT * len(solver.points)), _MOST_BATCHES)
     if count < 4:
         return sites
-    Z: Array = np.ascontiguousarray(solver.points.T)
-    bases = [Basis.of(kernel, Z) for kernel in process.kernels]
+    bases = [Basis.of(kernel, solver.points.T) for kernel in process.kernels]
     batches = np.array_split(np.random.default_rng(0).permutation(len(rows)), count)
     blocks = [rows.take(batch) for batch in batches]
     parts = [sites.take(batch) for batch in batches]
@@ -60,7 +62,7 @@ def swept(process: LatentProcess, rows: Rows, solver: Inducing, sites: Sites) ->
     for b in list(range(count)) * _PASSES:
         totals = [reduce(Sums.joined, latent) for latent in zip(*sums, strict=True)]
         posteriors: list[Posterior] = [
-            InducingPosterior(Bound(basis, total, data), data, solver.points)
+            InducingPosterior(Bound.of(basis, data, total), data, solver.points)
             for basis, total, data in zip(bases, totals, everything, strict=True)
         ]
         parts[b] = block_sites(process, posteriors, blocks[b], parts[b], _STEP)

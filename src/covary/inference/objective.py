@@ -38,6 +38,13 @@ class Objective:
             return cls(evidence, Beliefs(space, rows, method, solver))
         return cls(Evidence(space, rows, solver), Beliefs(space, rows, method, solver))
 
+    def rival(self, process: Process) -> Objective:
+        """That of another structure, on the same rows."""
+        evidence = self.evidence
+        objective = Objective.of(process, evidence.rows, evidence.solver, self.beliefs.method)
+        objective.evidence.inherit(evidence)
+        return objective
+
     def using(self, **changes: Any) -> Objective:
         """The same beliefs, with other `rows` or another `solver`."""
         return replace(self, evidence=replace(self.evidence, **changes))
@@ -48,7 +55,7 @@ class Objective:
     @property
     def finest_gain(self) -> float:
         """The more rows, the greater the gains that change no prediction."""
-        rows = len(self.evidence.rows)
+        rows = self.evidence.count
         if self.beliefs.method == "average":
             return max(min(3e-4 * rows, 0.3), 2e-5 * rows)
         if rows > 2000:
@@ -67,9 +74,7 @@ class Objective:
             value, gradient = self.evidence.with_gradient(theta)
         except NotCovariance:
             return -np.inf, np.zeros_like(theta)
-        progress.report(
-            f"Learning from {len(self.evidence.rows):,} rows: log evidence {value:,.1f}"
-        )
+        progress.report(f"Learning from {self.evidence.count:,} rows: log evidence {value:,.1f}")
         prior, by_prior = self.beliefs.log_prior(theta)
         return value + prior, gradient + by_prior
 
@@ -146,7 +151,5 @@ class Mode:
 
     def rivalled_by(self, process: Process) -> tuple[Objective, Array]:
         """The objective of another structure on the same rows, and θ at that process's values."""
-        evidence, method = self.objective.evidence, self.objective.beliefs.method
-        objective = Objective.of(process, evidence.rows, evidence.solver, method)
-        objective.evidence.inherit(evidence)
+        objective = self.objective.rival(process)
         return objective, objective.evidence.space.theta(process)

@@ -1,6 +1,6 @@
 """A GP model with all of its hyperparameters, and the rows that it is fitted to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from covary.kernels import Kernel
 from covary.numerics import Array, Indices
 from covary.parameters import Parametrised
-from covary.solvers.base import Observations
+from covary.solvers.base import Gradient, Observations
 from covary.warps import Warp, Warps
 
 
@@ -47,18 +47,20 @@ class Rows:
             return np.arange(len(self))
         return np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
 
-    def joined(self, more: Rows) -> Rows:
+    def joined(self, *more: Rows) -> Rows:
+        each = self, *more
+
         def optional(name: str, default: float) -> Array | None:
-            parts = [(getattr(rows, name), len(rows)) for rows in (self, more)]
+            parts = [(getattr(rows, name), len(rows)) for rows in each]
             if all(part is None for part, _ in parts):
                 return None
             return np.concatenate([np.full(n, default) if p is None else p for p, n in parts])
 
         return Rows(
-            np.hstack([self.X, more.X]),
-            np.concatenate([self.y, more.y]),
-            np.vstack([self.H, more.H]),
-            np.concatenate([self.offset, more.offset]),
+            np.hstack([rows.X for rows in each]),
+            np.concatenate([rows.y for rows in each]),
+            np.vstack([rows.H for rows in each]),
+            np.concatenate([rows.offset for rows in each]),
             optional("known_noise", np.nan),
             optional("gap_noise", 0.0),
             optional("given", np.nan),
@@ -105,9 +107,22 @@ class Process(Parametrised):
         Y[:, 1:] = rows.H
         return Observations(self.warps.points(rows.X), Y, rows.noise(self.likelihood.noise, target))
 
-    def log_jacobian(self, rows: Rows) -> float:
+    def log_jacobian(self, rows: Rows, weights: Array | float = 1.0) -> float:
         """What turns a density of the warped targets into one of the targets."""
-        return float(self.warps.target.log_slope(rows.y).sum()) if self.warps.target else 0.0
+        target = self.warps.target
+        return float((weights * target.log_slope(rows.y)).sum()) if target else 0.0
+
+    def pull_back(self, rows: Rows, by: Gradient, weights: Array | float = 1.0) -> Array:
+        """A solver's gradient as one for `values`, with that of `log_jacobian` added."""
+        by_learned, by_log_slope = by.noise, weights
+        if rows.known_noise is not None:  # it reaches the warped scale through the slope
+            by_learned = by.noise[np.isnan(rows.known_noise)]
+            known = replace(rows, gap_noise=None).noise(0.0, self.warps.target)
+            by_log_slope = weights + 2 * by.noise * known
+        rest = [by_learned.sum(), *self.warps.target.pull_back(rows.y, by.y, by_log_slope)]
+        if by.X is not None:
+            rest += self.through_input_warps(rows, by.X)
+        return np.concatenate([by.kernel, rest])
 
     def through_input_warps(self, rows: Rows, by_X: Array) -> list[float]:
         """A gradient for the warped inputs as one for their warps."""

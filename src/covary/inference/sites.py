@@ -107,13 +107,18 @@ def laplace(targets: Targets, sites: Sites, at: Marginals) -> Proposal:
     )
 
 
-def variational(targets: Targets, sites: Sites, at: Marginals) -> Proposal:
-    """A natural-gradient step of size 1 on the lower bound (Khan & Lin 2017)."""
+def natural_step(targets: Targets, at: Marginals) -> tuple[Sites, float]:
+    """The sites after a natural-gradient step of size 1 on the lower bound (Khan & Lin 2017), and
+    the expected log likelihood before it."""
     value, first, second = targets.ask("expected", at)
     precision = targets.floored(-second)
+    return Sites(precision, precision * targets.anchored(at.mean) + first), float(value.sum())
+
+
+def variational(targets: Targets, sites: Sites, at: Marginals) -> Proposal:
+    new, fit = natural_step(targets, at)
     expected = _log_sites(sites, at.mean) - 0.5 * float((sites.precision * at.variance).sum())
-    new = Sites(precision, precision * targets.anchored(at.mean) + first)
-    return Proposal(new, float(value.sum()) - expected, *at)
+    return Proposal(new, fit - expected, *at)
 
 
 def expectation_propagation(targets: Targets, sites: Sites, cavity: Marginals) -> Proposal:

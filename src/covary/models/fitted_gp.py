@@ -20,7 +20,7 @@ from covary.models.specification import Specification
 from covary.numerics import Array, Indices
 from covary.numerics.threads import own_threads
 from covary.selection import kernel_search, latent_choice, solver_choice
-from covary.selection.recipe import Recipe, relearn
+from covary.selection.recipe import relearn
 from covary.selection.solver_report import SolverReport
 from covary.tables.copies import Copies, contradictions, has_copies
 from covary.tables.frames import row_names
@@ -51,35 +51,18 @@ class FittedGP:
         filled: Filled,
         rng: np.random.Generator,
     ) -> FittedGP:
-        X, y, method = filled.X, labelled.y, specification.method
+        X, y = filled.X, labelled.y
         if specification.sampler:
             nuts.libraries()  # say what is missing before any work
         specification = specification.for_rows(labelled)
         specification.check_target(y, labelled.table)
         mean = specification.fit_mean(X, y, schema, specification.given_with(labelled))
-        rows = _rows(specification, mean, schema, labelled, X)
+        rows = as_rows(specification, mean, schema, labelled, X)
         if not specification.is_exact:
             return cls._approximate(specification, schema, mean, rows, rng)
-        if len(filled.rows):
-            variance = target_variance(specification.given_warp.forward(y))
-            rows = replace(rows, gap_noise=gap_noise.first_guess(filled, variance))
-        by_default = method == "average" and specification.noise is None and labelled.noise is None
-        copies = Copies.find(X, y) if by_default and has_copies(X, y) else None
-        counted = _distinct(rows, copies)
-        process = specification.process(counted, schema)
-        _check_noise_free(rows, process.likelihood.noise, labelled.table)
-        recipe = Recipe(method, specification.is_automatic, rng, specification.solver == "auto")
-        process = kernel_search.resolved(process, counted, recipe, specification.solver)
-        solver = solver_choice.first_choice(specification.solver, process.kernel, len(counted))
-        solver.check(process.kernel, len(counted))
-
-        mode = recipe.learn(process, counted, solver)
-        for _ in range(_GAP_TURNS if len(filled.rows) else 0):
-            member = Member.at(mode.using(mode.objective.evidence.solver.for_predicting()))
-            rows = replace(rows, gap_noise=gap_noise.effect(member, mean, filled)[1])
-            mode = relearn(mode, _distinct(rows, copies))
+        rows, copies, mode = learn_exact(specification, schema, labelled, filled, mean, rows, rng)
         chains = _sample(specification, mode, rng)
-        rescale = specification.is_automatic and method == "average" and not chains
+        rescale = specification.may_rescale and not chains
         mode, report = solver_choice.final_choice(specification.solver, mode, rescale)
         return cls(specification, mean, rows, copies, _ensemble(mode, chains, rng), report, chains)
 
@@ -93,10 +76,7 @@ class FittedGP:
         rng: np.random.Generator,
     ) -> FittedGP:
         process, asked = specification.process(rows, schema), specification.solver
-        automatic = specification.is_automatic
-        recipe = Recipe(
-            specification.method, automatic, rng, asked == "auto", specification.or_poisson
-        )
+        recipe = specification.recipe(rng)
         process = kernel_search.resolved(process, rows, recipe, asked)
         assert isinstance(process, LatentProcess)
         process, solver = latent_choice.choose(process, len(rows), specification.inference, asked)
@@ -110,7 +90,7 @@ class FittedGP:
     def extended(self, schema: Schema, labelled: Labelled, filled: Filled) -> FittedGP:
         mode = self.ensemble.mode
         self.specification.check_target(labelled.y, labelled.table)
-        more = _rows(self.specification, self.mean, schema, labelled, filled.X)
+        more = as_rows(self.specification, self.mean, schema, labelled, filled.X)
         if isinstance(mode.process, LatentProcess):
             rows, inference = self.rows.joined(more), self.specification.inference
             latent_choice.check(mode.process, len(rows), inference, self.ensemble.evidence.solver)
@@ -181,6 +161,39 @@ class FittedGP:
         return self.copies.share_out(values) if self.copies else values
 
 
+def learn_exact(
+    specification: Specification,
+    schema: Schema,
+    labelled: Labelled,
+    filled: Filled,
+    mean: Mean,
+    rows: Rows,
+    rng: np.random.Generator,
+) -> tuple[Rows, Copies | None, Mode]:
+    """The mode under normal noise, and the rows with the noise that their gaps add."""
+    X, y = rows.X, rows.y
+    if len(filled.rows):
+        variance = target_variance(specification.given_warp.forward(y))
+        rows = replace(rows, gap_noise=gap_noise.first_guess(filled, variance))
+    copies = (
+        Copies.find(X, y) if specification.counts_copies_once(rows) and has_copies(X, y) else None
+    )
+    counted = _distinct(rows, copies)
+    process = specification.process(counted, schema)
+    _check_noise_free(rows, process.likelihood.noise, labelled.table)
+    recipe = specification.recipe(rng)
+    process = kernel_search.resolved(process, counted, recipe, specification.solver)
+    solver = solver_choice.first_choice(specification.solver, process.kernel, len(counted))
+    solver.check(process.kernel, len(counted))
+
+    mode = recipe.learn(process, counted, solver)
+    for _ in range(_GAP_TURNS if len(filled.rows) else 0):
+        member = Member.at(mode.using(mode.objective.evidence.solver.for_predicting()))
+        rows = replace(rows, gap_noise=gap_noise.effect(member, mean, filled)[1])
+        mode = relearn(mode, _distinct(rows, copies))
+    return rows, copies, mode
+
+
 def _sample(
     specification: Specification, mode: Mode, rng: np.random.Generator
 ) -> nuts.Chains | None:
@@ -207,7 +220,7 @@ def _prior_mean(
     return H, H @ mean.coefficients
 
 
-def _rows(
+def as_rows(
     specification: Specification, mean: Mean, schema: Schema, labelled: Labelled, X: Array
 ) -> Rows:
     H, offset = _prior_mean(specification, mean, schema, labelled.table, X)

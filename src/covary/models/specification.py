@@ -22,6 +22,7 @@ from covary.models.base import Labelled
 from covary.numerics import Array, Mask
 from covary.parameters import Fixed, Param
 from covary.selection import latent_choice, warping
+from covary.selection.recipe import Recipe
 from covary.tables.frames import row_names
 from covary.tables.schema import Schema, Table
 from covary.warps import Log, Warp, Warps
@@ -191,6 +192,17 @@ class Specification:
     def is_automatic(self) -> bool:
         """Whether the evidence chooses the kernel's structure."""
         return self.kernel is None and self.method != "fixed"
+
+    @property
+    def may_rescale(self) -> bool:
+        """Whether left-out rows may correct the scale that an approximate evidence gave."""
+        return self.is_automatic and self.method == "average"
+
+    def counts_copies_once(self, rows: Rows) -> bool:
+        return self.method == "average" and self.noise is None and rows.known_noise is None
+
+    def recipe(self, rng: np.random.Generator) -> Recipe:
+        return Recipe(self.method, self.is_automatic, rng, self.solver == "auto", self.or_poisson)
 
     def check_target(self, y: Array, table: Table, what: str = "The target") -> None:
         if self.warp == "log" and len(wrong := np.flatnonzero(y <= 0)):

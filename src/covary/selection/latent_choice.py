@@ -139,7 +139,7 @@ def _at(process: Process, rows: Rows, solver: Solver) -> Mode:
 
 def _checked(mode: Mode, may_grow: bool, learned_with: str | None) -> tuple[Mode, SolverReport]:
     """Double the inducing points while that changes predictions, and the work allows."""
-    rows = len(mode.objective.evidence.rows) * mode.process.likelihood.latents
+    rows = mode.objective.evidence.count * mode.process.likelihood.latents
     comparison = Comparison.of(mode)
     while may_grow and (comparison.gap or 0) > _CLOSE:
         richer = mode.objective.evidence.solver.richer()

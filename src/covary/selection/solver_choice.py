@@ -39,7 +39,7 @@ def final_choice(asked: Solver | str, mode: Mode, rescale: bool) -> tuple[Mode, 
     learner, kernel = mode.objective.evidence.solver, mode.process.kernel
     if learner.exact:
         return mode, SolverReport(learner.name, learner.budget(kernel))
-    rows, automatic = len(mode.objective.evidence.rows), asked == "auto"
+    rows, automatic = mode.objective.evidence.count, asked == "auto"
     learned_with = None if mode.objective.beliefs.method == "fixed" else learner.name
     dense = SolverReport("dense", "exact", learned_with=learned_with)
     if automatic and _fits_densely(kernel, rows, PREDICT_DENSELY):

@@ -13,7 +13,7 @@ from covary.numerics.memory import require_memory
 from covary.numerics.threads import own_threads, thread_count
 from covary.solvers.base import Gradient, NotCovariance, Observations, Solver, require_count
 from covary.solvers.inducing_bound import Bound, InducingPosterior
-from covary.solvers.inducing_sums import Basis, Sums, require_noise
+from covary.solvers.inducing_sums import Basis, require_noise
 from covary.solvers.placement import place
 
 _ENOUGH = 0.002  # nats a row that the bound may pay for unexplained variance
@@ -120,7 +120,7 @@ class Inducing(Solver):
 
         A row acts only through the points, so out there it would teach nothing.
         """
-        basis = Basis.of(kernel, np.ascontiguousarray(self.points.T))
+        basis = Basis.of(kernel, self.points.T)
 
         def missed(start: int, stop: int) -> Array:
             rows = data.take(np.arange(start, stop, 1 + (stop - start) // _JUDGES))
@@ -180,8 +180,7 @@ class Inducing(Solver):
 
 
 def _bound(kernel: Kernel, points: Array, data: Observations) -> Bound:
-    basis = Basis.of(kernel, np.ascontiguousarray(points.T))
-    return Bound(basis, Sums.of(basis, data), data)
+    return Bound.of(Basis.of(kernel, points.T), data)
 
 
 def _as_points(given: Any) -> Array:

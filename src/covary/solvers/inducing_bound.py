@@ -5,8 +5,10 @@ basis have the precision B = I + V Λ⁻¹Vᵀ. Only triangular factors ever mul
 K_ZZ⁻¹ itself cost the same and lose twice the digits.
 """
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from copy import copy
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 from scipy.linalg import qr
@@ -28,9 +30,11 @@ _CANCELLED = 1e-8  # a difference this small beside its terms has lost half its 
 
 
 class Bound:
-    """What follows from the sums in O(M³). It goes back to their rows only if the noise is tiny."""
+    """What follows from the sums in O(M³). It asks for the rows' `misfit` only if noise is tiny."""
 
-    def __init__(self, basis: Basis, sums: Sums, data: Observations) -> None:
+    def __init__(
+        self, basis: Basis, sums: Sums, misfit: Callable[[Array], Array] | None = None
+    ) -> None:
         self.basis, self.sums = basis, sums
         self.LB = np.asfortranarray(sums.VV + np.eye(len(basis)))
         if not np.isfinite(sums.variance) or not cholesky(self.LB):
@@ -42,12 +46,21 @@ class Bound:
         self.weights = solve_triangle(self.LB, half, transpose=True)  # B⁻¹V Λ⁻¹Y
         self.coefficients = basis.whitener.T @ self.weights  # of k(·, Z)
         gram = sums.YY - half.T @ half
-        if (gram.diagonal() < _CANCELLED * sums.YY.diagonal()).any():
-            misfit = data.Y - basis.kernel.times(data.X, basis.Z, self.coefficients)
-            gram = (misfit.T / data.noise) @ misfit + self.weights.T @ self.weights
+        if misfit and (gram.diagonal() < _CANCELLED * sums.YY.diagonal()).any():
+            gram = misfit(self.coefficients) + self.weights.T @ self.weights
         log_determinant = sums.log_noise + 2 * np.log(self.LB.diagonal()).sum()
         trend = Trend.fit(gram, log_determinant, sums.rows)
         self.trend = trend._replace(log_evidence=trend.log_evidence - sums.unexplained)
+
+    @classmethod
+    def of(cls, basis: Basis, data: Observations, sums: Sums | None = None) -> Self:
+        return cls(basis, sums or Sums.of(basis, data), partial(basis.misfit, data))
+
+    def for_rows(self) -> Self:
+        """With only what `through_rows` and predictions read, to send to where the rows are."""
+        light = copy(self)
+        light.__dict__ = {k: getattr(self, k) for k in ("basis", "trend", "coefficients", "R")}
+        return light
 
     def solve(self, K: Array) -> Array:
         """(K_ZZ + K_ZX Λ⁻¹K_XZ)⁻¹K."""
@@ -189,4 +202,4 @@ class InducingPosterior(Posterior):
         old = len(self.data)
         new = Observations(data.X[:, old:].copy(), data.Y[old:], data.noise[old:])
         sums = self.bound.sums.joined(Sums.of(self.basis, new))
-        return InducingPosterior(Bound(self.basis, sums, data), data, self.offered)
+        return InducingPosterior(Bound.of(self.basis, data, sums), data, self.offered)

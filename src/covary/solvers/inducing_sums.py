@@ -47,6 +47,7 @@ class Basis:
     @classmethod
     def of(cls, kernel: Kernel, Z: Array) -> Self:
         """Points that the others determine, as at long length scales, are left out."""
+        Z = np.ascontiguousarray(Z)
         K = kernel.matrix(Z, Z)
         if not np.isfinite(K).all():
             raise NotCovariance(f"{kernel!r} has values that are not finite on these rows.")
@@ -77,6 +78,11 @@ class Basis:
         V = K * scale
         blas.trmm(self.whitener, V)
         return V
+
+    def misfit(self, data: Observations, coefficients: Array) -> Array:
+        """EᵀΛ⁻¹E, where E is what these coefficients of k(·, Z) leave of Y."""
+        left = data.Y - self.kernel.times(data.X, self.Z, coefficients)
+        return (left.T / data.noise) @ left
 
 
 class Sums(NamedTuple):

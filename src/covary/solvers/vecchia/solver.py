@@ -95,21 +95,26 @@ class Vecchia(Solver):
         return self.terms.total(kernel, data).trend(len(data)).log_evidence
 
     def evidence(self, kernel: Kernel, data: Observations, inputs: bool) -> tuple[float, Gradient]:
-        batches = parallel_map(lambda p: self.terms.batch(kernel, data, p, True), self.terms.parts)
+        batches = self.terms.batches(kernel, data)
         trend = Terms.add([batch.sums for batch in batches]).trend(len(data))
-        by = Gradient.zeros(kernel, data, inputs)
-        for wave in blocks(len(batches), 128):
-            shares = parallel_map(
-                lambda b: _pull_back(kernel, data, b, trend, inputs), batches[wave]
-            )
-            rows = np.concatenate([batch.block.ravel() for batch in batches[wave]])
-            by.kernel[:] += sum(share.kernel for share in shares)
-            np.add.at(by.noise, rows, np.concatenate([share.noise for share in shares]))
-            np.add.at(by.y, rows, np.concatenate([share.y for share in shares]))
-            if by.X is not None:
-                for k, values in enumerate(np.hstack([share.X for share in shares])):  # type: ignore[misc]
-                    np.add.at(by.X[k], rows, values)
-        return trend.log_evidence, by
+        return trend.log_evidence, gradient(kernel, data, batches, trend, inputs)
+
+
+def gradient(
+    kernel: Kernel, data: Observations, batches: list[Batch], trend: Trend, inputs: bool
+) -> Gradient:
+    """These batches' part of it."""
+    by = Gradient.zeros(kernel, data, inputs)
+    for wave in blocks(len(batches), 128):
+        shares = parallel_map(lambda b: _pull_back(kernel, data, b, trend, inputs), batches[wave])
+        rows = np.concatenate([batch.block.ravel() for batch in batches[wave]])
+        by.kernel[:] += sum(share.kernel for share in shares)
+        np.add.at(by.noise, rows, np.concatenate([share.noise for share in shares]))
+        np.add.at(by.y, rows, np.concatenate([share.y for share in shares]))
+        if by.X is not None:
+            for k, values in enumerate(np.hstack([share.X for share in shares])):  # type: ignore[misc]
+                np.add.at(by.X[k], rows, values)
+    return by
 
 
 def _pull_back(

@@ -37,35 +37,17 @@ class Batch:
         return Sums(gram, float(self.weight @ np.log(self.local.variance)), self.local.jitter)
 
 
-@dataclass(frozen=True)
-class Terms:
-    """One for each row from `first` on or, to learn hyperparameters, a weighted sample of them."""
+class Conditionals:
+    """Some rows' densities, each given its parents."""
 
-    graph: Graph
-    neighbours: int
-    sampled: int | None = None
-    first: int = 0
-
-    ENOUGH = 15_000  # terms to pin down the hyperparameters
-
-    @cached_property
+    @property
     def chosen(self) -> tuple[np.ndarray, Array]:
         """The rows, near ones together, and their weights."""
-        rows, n = self.graph.tree.rows, len(self.graph)
-        rows = rows[rows >= self.first]
-        if self.sampled is None or n <= self.sampled:
-            return rows, np.ones(len(rows))
-        # The earliest rows are all kept, since they alone tell of long ranges.
-        early = self.sampled // 4
-        stride = (n - early) / (self.sampled - early)
-        kept = np.zeros(n, dtype=bool)
-        kept[:early] = kept[early + (np.arange(self.sampled - early) * stride).astype(int)] = True
-        rows = rows[kept[self.graph.ranks[rows]]]
-        return rows, np.where(self.graph.ranks[rows] < early, 1.0, stride)
+        raise NotImplementedError
 
-    @cached_property
+    @property
     def parents(self) -> np.ndarray:
-        return self.graph.parents(self.chosen[0], self.neighbours)
+        raise NotImplementedError
 
     @property
     def parts(self) -> list[slice]:
@@ -87,3 +69,42 @@ class Terms:
     def add(parts: list[Sums]) -> Sums:
         grams, log_determinants, jitters = zip(*parts, strict=True)
         return Sums(np.sum(grams, axis=0), sum(log_determinants), max(jitters))
+
+    def batches(self, kernel: Kernel, data: Observations) -> list[Batch]:
+        """With all that the gradient needs."""
+        return parallel_map(lambda part: self.batch(kernel, data, part, True), self.parts)
+
+
+@dataclass(frozen=True)
+class Terms(Conditionals):
+    """One for each row from `first` on or, to learn hyperparameters, a weighted sample of them."""
+
+    graph: Graph
+    neighbours: int
+    sampled: int | None = None
+    first: int = 0
+
+    ENOUGH = 15_000  # terms to pin down the hyperparameters
+
+    @cached_property
+    def chosen(self) -> tuple[np.ndarray, Array]:
+        rows = self.graph.tree.rows
+        weights = term_weights(len(rows), self.sampled)[self.graph.ranks[rows]]
+        kept = (rows >= self.first) & (weights > 0)
+        return rows[kept], weights[kept]
+
+    @cached_property
+    def parents(self) -> np.ndarray:
+        return self.graph.parents(self.chosen[0], self.neighbours)
+
+
+def term_weights(n: int, sampled: int | None) -> Array:
+    """For each place in the order, with 0 for a term that the sample leaves out."""
+    if sampled is None or n <= sampled:
+        return np.ones(n)
+    # The earliest rows are all kept, since they alone tell of long ranges.
+    early, weights = sampled // 4, np.zeros(n)
+    stride = (n - early) / (sampled - early)
+    weights[:early] = 1.0
+    weights[early + (np.arange(sampled - early) * stride).astype(int)] = stride
+    return weights
