@@ -165,7 +165,8 @@ class Parametrised:
 
     @property
     def values(self) -> Array:
-        return np.hstack([np.empty(0), *(getattr(owner, name) for owner, name in self.walk())])
+        each = (getattr(owner, name) for owner, name in self.walk())
+        return np.concatenate([np.empty(0), *each], axis=None)
 
     def with_values(self, values: Array) -> Self:
         return self._take(values, 0)[0]
@@ -182,7 +183,7 @@ class Parametrised:
         for part in self.parts:
             part, at = part._take(values, at)
             parts.append(part)
-        return copy.with_parts(parts), at
+        return copy.with_parts(parts) if parts else copy, at
 
     def settled(self) -> Self:
         """The same object, as if the user had given its present values."""

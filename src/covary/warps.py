@@ -1,10 +1,11 @@
 """Increasing transforms of the target or of an input, under which a GP fits better."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from covary.numerics import Array
+from covary.numerics import Array, shifted_log
 from covary.parameters import Guess, Parametrised, parameter
 
 
@@ -66,45 +67,28 @@ class ShiftedLog(Warp):
     def over(cls, x: Array) -> ShiftedLog:
         return cls(float(x.min()), float(np.ptp(x)))
 
-    def _shape(self) -> tuple[float, float, float, float]:
-        """b, eᵇ − 1, and the range of (eᵇ − 1) u in which the curve is a logarithm."""
-        b = self.bend if abs(self.bend) > 1e-6 else 1e-6
-        stretch = float(np.expm1(b))
-        return b, stretch, (min(stretch, 0) - 1) / 2, 2 * max(stretch, 0) + 1
+    def _each(self, loop: Callable[..., None], x: Array) -> Array:
+        out = np.array(x, dtype=float, order="C")
+        loop(out.reshape(-1), *self._numbers)
+        return out[()]
+
+    @property
+    def _numbers(self) -> tuple[float, float, float]:
+        return float(self.low), float(self.span), float(self.bend)
 
     def forward(self, x: Array) -> Array:
-        b, stretch, lowest, highest = self._shape()
-        v = (x - self.low) * (stretch / self.span)
-        inside = np.minimum(np.maximum(v, lowest), highest)
-        return self.low + (np.log1p(inside) + (v - inside) / (1 + inside)) * (self.span / b)
+        return self._each(shifted_log.forward, x)
 
     def inverse(self, w: Array) -> Array:
-        b, stretch, lowest, highest = self._shape()
-        log = (w - self.low) * (b / self.span)
-        inside = np.clip(log, np.log1p(lowest), np.log1p(highest))
-        v = np.expm1(inside)
-        return self.low + (v + (log - inside) * (1 + v)) * (self.span / stretch)
+        return self._each(shifted_log.inverse, w)
 
     def log_slope(self, x: Array) -> Array:
-        b, stretch, lowest, highest = self._shape()
-        v = np.clip((x - self.low) * (stretch / self.span), lowest, highest)
-        return np.log(stretch / b) - np.log1p(v)
+        return self._each(shifted_log.log_slope, x)
 
     def pull_back(self, x: Array, by_warped: Array, by_log_slope: Array | float) -> list[float]:
-        b, stretch, lowest, highest = self._shape()
-        v = (x - self.low) * (stretch / self.span)
-        inside = np.minimum(np.maximum(v, lowest), highest)
-        growth = (1 + stretch) / stretch  # d log(eᵇ − 1) / db
-        by_log = v * growth / (1 + inside)
-        by_log_inside = by_log
-        if (v != inside).any():  # rows added by `update`; the outer knee moves with b
-            moves = (inside == highest) if b > 0 else (inside == lowest)
-            by_log_inside = np.where(v == inside, by_log, moves)
-            by_log = by_log - by_log_inside * (v - inside) / (1 + inside)
-        total = by_warped @ (self.span * by_log - (self.forward(x) - self.low)) / b
-        if np.any(by_log_slope):
-            total += np.sum(by_log_slope * (growth - 1 / b - by_log_inside))
-        return [total]
+        packed = np.empty((3, len(x)))  # one layout, so that it compiles once
+        packed[0], packed[1], packed[2] = x, by_warped, by_log_slope
+        return [shifted_log.pull_back(packed[0], *self._numbers, packed[1], packed[2])]
 
     def guesses(self, x: Array) -> list[Guess]:
         # As the pole nears the data, the curve bends about a few extreme values alone, and the
@@ -116,7 +100,7 @@ class ShiftedLog(Warp):
         return [Guess(0.0, spread=self.SPREAD, lowest=-lowest, highest=highest)]
 
     def __str__(self) -> str:
-        pole = self.low - self.span / self._shape()[1]
+        pole = self.low - self.span / np.expm1(self.bend or 1e-6)
         if self.bend < 0:
             return f"−log({pole:.6g} − value)"
         return f"log(value {'−' if pole > 0 else '+'} {abs(pole):.6g})"
