@@ -6,19 +6,19 @@ A warp of the target rescales the residuals, which adds −2 ∂y/∂θᵢ to v�
 
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
 from covary.inference.evidence import Evidence
 from covary.inference.latent_evidence import LatentEvidence
 from covary.inference.latent_information import site_information
-from covary.kernels import Kernel, Sum
+from covary.inference.responses import STEP, kernel_responses, of_responses, semidefinite
 from covary.numerics import Array, Indices
 from covary.solvers import Dense
 from covary.solvers.base import NotCovariance, Posterior
-from covary.solvers.dense import DensePosterior, multiply
+from covary.solvers.dense import DensePosterior
 
-_STEP = 1e-3
 _PATCH, _PATCHES = 400, 3
 
 
@@ -53,30 +53,15 @@ def nearest_rows(coordinates: Array, centre: int, count: int) -> Indices:
     return near[np.argsort(squares[near])]  # type: ignore[index]
 
 
-def _terms(kernel: Kernel) -> tuple[Kernel, ...]:
-    return kernel.kernels if isinstance(kernel, Sum) else (kernel,)
-
-
 def _exact(evidence: Evidence, theta: Array, posterior: Posterior | None = None) -> Array:
-    posterior = posterior or evidence.posterior(theta)
-    duals = posterior.duals()
+    posterior, space = posterior or evidence.posterior(theta), evidence.space
+    base, duals = posterior.data, posterior.duals()
     alpha = duals[:, 0].copy()
-
-    base, terms = posterior.data, _terms(posterior.kernel)
-    products = [multiply(term, base.X, alpha) for term in terms]
-
-    def response(step: Array) -> Array:
-        process = evidence.space.process(theta + step)
-        data = process.observations(evidence.rows)
-        change = (data.noise - base.noise) * alpha - 2 * (data.Y[:, 0] - base.Y[:, 0])
-        same_points = np.array_equal(data.X, base.X)
-        for term, old, product in zip(_terms(process.kernel), terms, products, strict=True):
-            if not (same_points and np.array_equal(term.values, old.values)):
-                change += multiply(term, data.X, alpha) - product
-        return change / _STEP
-
-    V = np.reshape(evidence.each(response, list(_STEP * np.eye(len(theta)))), (-1, len(alpha))).T
-    along_trend = duals[:, 1:].T @ V
-    doubled = V.T @ posterior.solve(V) - along_trend.T @ along_trend
-    values, vectors = np.linalg.eigh(0.25 * (doubled + doubled.T))
-    return (vectors * np.maximum(values, 0)) @ vectors.T
+    V = kernel_responses(evidence, theta, attrgetter("kernel"), alpha[None])[:, 0]
+    for slot in space.slots:
+        if slot.owner is space.template.likelihood or slot.owner is space.template.warps.target:
+            for i in slot.entries:
+                moved = space.process(theta + STEP * (np.arange(len(theta)) == i))
+                data = moved.observations(evidence.rows)
+                V[i] = ((data.noise - base.noise) * alpha - 2 * (data.Y - base.Y)[:, 0]) / STEP
+    return semidefinite(of_responses(posterior, duals, V))

@@ -80,6 +80,30 @@ def band_point_gradient(
             by_A[inputs[k], i] += total
 
 
+@compiled
+def band_gap_products(
+    U: Array, V: Array, terms: Indices, values: Array, alphas: Array,
+    start: int, stop: int, out: Array,
+) -> None:  # fmt: skip
+    """out[k, c] gains a triangle's band of the symmetric matrix values · (uₖ − uₖ′)(vₖ − vₖ′),
+    times alphas[c]. For a mismatch that product is 1 wherever u differs."""
+    at = 0
+    for i in range(start, stop):
+        row = values[at + 1 : at + U.shape[1] - i]
+        at += len(row) + 1
+        for k in range(len(terms)):
+            u, v, u0, v0 = U[k, i + 1 :], V[k, i + 1 :], U[k, i], V[k, i]
+            labels = terms[k] == MISMATCH
+            for c in range(len(alphas)):
+                later, target = alphas[c, i + 1 :], out[k, c, i + 1 :]
+                here, total = alphas[c, i], 0.0
+                for j in range(len(row)):
+                    gap = _term(MISMATCH, u0, u[j]) if labels else (u[j] - u0) * (v[j] - v0)
+                    total += row[j] * gap * later[j]
+                    target[j] += row[j] * gap * here
+                out[k, c, i] += total
+
+
 # Many small triangles side by side. A holds `lanes` points for each slot, one from each triangle.
 # Diagonal g pairs slot s with slot s + g, which makes it one long run over slots and lanes.
 

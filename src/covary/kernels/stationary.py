@@ -36,9 +36,15 @@ class Stationary(ColumnKernel):
         bound = super().bind(table)
         return bound.changed(terms=np.where(bound.categorical, MISMATCH, SQUARED_GAP))
 
-    def evaluate(self, A: Array, B: Array, layout: Layout) -> tuple[Array, Pullback]:
+    @property
+    def weights(self) -> Array:
+        """ℓ⁻² for each of its columns."""
         weights = np.empty(len(self.inputs))
         weights[:] = self.lengthscale**-2.0
+        return weights
+
+    def evaluate(self, A: Array, B: Array, layout: Layout) -> tuple[Array, Pullback]:
+        weights = self.weights
         sums = layout.sums(A, B, Metric(self.inputs, self.terms, weights))
         correlation, slope, *by_shape = self.profile(sums)
 
