@@ -14,7 +14,7 @@ EVERYTHING = Selection([], [], [])
 def source(tmp_path):
     path = tmp_path / "data.csv"
     path.write_text("name;x;lot;twice\n=a;1,5;01;7\nb;2,5;02;8\n")
-    return Source(str(path), None, None, None, None, None, [])
+    return Source(str(path))
 
 
 def double(table):

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +12,9 @@ from covary.cli import activity
 from covary.cli.destinations import check_destination
 from covary.cli.messages import say
 from covary.cli.pictures import check_picture, is_picture, save_picture
-from covary.cli.predicting import Request
 from covary.cli.source import Source, listed_columns
-from covary.cli.writing import write_csv, write_json
+from covary.cli.writing import write_table
 from covary.errors import InputError
-from covary.files import atomic_write
 from covary.models import timeline
 from covary.models.forecaster import MOST_STEPS, Forecaster, tabulate
 from covary.report.text import count
@@ -107,7 +104,6 @@ def run(
     source: Source, roles: Roles, settings: dict[str, Any], steps: int, level: float, to: Outputs
 ) -> None:
     require_count("--steps", steps, MOST_STEPS)
-    Request(level, False, None)  # which checks the level
     to.verify(source.path)
     with activity.shown(f"Reading {source.path}"):
         inputs, y = roles.read(source.read(), source.missing)
@@ -164,5 +160,4 @@ def _write(table: pd.DataFrame, path: str | None, as_json: bool) -> None:
     name = unique_names([*table.columns, str(times.name)])[-1]
     shown = times.astype(str) if isinstance(times, pd.DatetimeIndex) else times
     table = table.set_axis(shown.rename(name)).reset_index()
-    with atomic_write(path) if path else nullcontext(sys.stdout.buffer) as stream:
-        (write_json if as_json else write_csv)(stream, [table])
+    write_table([table], path, as_json)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from covary.cli.messages import say
+from covary.cli.row_numbers import numbers_rows
 from covary.cli.source import listed_columns
 from covary.decide.goals import parse_limit
 from covary.errors import InputError, listing, warn
@@ -16,9 +17,8 @@ from covary.tables.names import find_columns
 from covary.tables.reading import Cells
 
 _FAILED = ("failed", "fail", "error")
-_COUNTER = r"(run|trial|exp|experiment|sample|index|id|no|nr|#|column_1)[ _.]*(id|no|nr|number|#)?"
 _PREDICTION = r"(.+_)?(mean|std|lower|upper)|chance_of_improvement"
-_FEWEST_TO_JUDGE = 5  # rows, before a column is taken for a run's number or name
+_FEWEST_TO_JUDGE = 5  # rows, before a column is left out for how it is filled
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def _not_a_setting(column: pd.Series, wanted: bool, measured: bool) -> str | Non
     if column.dtype.kind == "M" or (str(column.name).lower() == "date" and not wanted):
         return "holds dates"
     keep = ". Name it in --columns or --range if it is a setting"
-    if not wanted and values.is_unique and re.fullmatch(_COUNTER, str(column.name), re.I):
+    if not wanted and numbers_rows(column):
         return "numbers the runs" + keep
     if wanted or len(column) < _FEWEST_TO_JUDGE:
         return None
@@ -135,6 +135,5 @@ def _not_a_setting(column: pd.Series, wanted: bool, measured: bool) -> str | Non
         return "is empty only where the result is, as a measurement would be" + keep
     if 2 * len(values) <= len(column):
         return "is mostly empty" + keep
-    if column.dtype.kind != "f":
-        return "has another text in each row" + keep if values.is_unique else None
-    return "numbers the runs" + keep if (np.diff(values) == 1).all() else None
+    named = column.dtype.kind != "f" and values.is_unique
+    return "has another text in each row" + keep if named else None

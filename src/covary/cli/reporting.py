@@ -1,7 +1,5 @@
 """`covary report`."""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import matplotlib
@@ -11,7 +9,7 @@ from covary.cli import activity
 from covary.cli.destinations import check_destination
 from covary.cli.judging import Plan
 from covary.cli.messages import say
-from covary.files import atomic_write
+from covary.cli.writing import opened
 from covary.models.reporting import report
 
 
@@ -22,7 +20,7 @@ def run(path: str, plan: Plan, out: str | None) -> None:
         out = None if out == "-" else str(Path(path).with_suffix(".html")) if out is None else out
         check_destination("--out", out, model=path)
         page = report(model, **plan.arguments(None, []))
-    with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
+    with opened(out) as stream:
         stream.write(page.encode())
     if out:
         say(f"Wrote the report to {out}")

@@ -1,8 +1,9 @@
 """The data file, and how the user said to read it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from covary.cli import options
 from covary.tables.names import find_columns, match_names
 
 if TYPE_CHECKING:
@@ -11,25 +12,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Source:
+    """Each field after the path is an option of every subcommand that reads a table."""
+
     path: str
-    separator: str | None
-    decimal: str | None
-    date_order: str | None
-    header: int | None
-    sheet: str | None
-    missing: list[str]
+    separator: options.Separator = None
+    decimal: options.Decimal = None
+    date_order: options.DateOrder = None
+    header: options.Header = None
+    sheet: options.Sheet = None
+    missing: options.Missing = field(default_factory=list)
+
+    def at(self, path: str) -> Source:
+        return replace(self, path=path)
 
     def read(self) -> Cells:
         from covary.tables.reading import read_cells
 
-        return read_cells(
-            self.path,
-            separator=self.separator,
-            decimal=self.decimal,
-            date_order=self.date_order,
-            header=self.header,
-            sheet=self.sheet,
-        )
+        return read_cells(**{name: v for name, v in vars(self).items() if name != "missing"})
 
 
 def listed_columns(values: list[str], cells: Cells) -> list[str]:

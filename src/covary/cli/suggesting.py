@@ -1,7 +1,5 @@
 """`covary suggest`."""
 
-import sys
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,15 +11,13 @@ from covary.cli import activity, past_runs, ranges
 from covary.cli.destinations import check_destination
 from covary.cli.messages import say
 from covary.cli.pictures import check_picture, save_picture
-from covary.cli.predicting import Request as PredictRequest
 from covary.cli.source import Source
-from covary.cli.writing import write_csv, write_json
+from covary.cli.writing import write_table
 from covary.decide import Optimizer, Real, tabulating
 from covary.decide.constraints import Constraints
 from covary.decide.design import first_trials
 from covary.decide.space import Space
 from covary.errors import InputError, warn
-from covary.files import atomic_write
 from covary.numerics.rounding import decimal_places
 from covary.report.text import count
 from covary.solvers.base import require_count
@@ -67,10 +63,7 @@ def run(source: Source, roles: past_runs.Roles, request: Request, outputs: Outpu
         study = optimizer._study
         outlook = _rounded(tabulating.outlook(study, study.rows[-len(batch) :], request.level))
     batch.columns = unique_names([*outlook.columns, *batch.columns])[outlook.shape[1] :]
-    with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
-        (write_json if outputs.as_json else write_csv)(
-            stream, [pd.concat([batch, outlook], axis=1)]
-        )
+    write_table([pd.concat([batch, outlook], axis=1)], out, outputs.as_json)
     if out:
         say(f"Wrote {count(len(batch), 'suggestion')} to {out}")
 
@@ -87,7 +80,6 @@ def _rounded(outlook: pd.DataFrame) -> pd.DataFrame:
 
 def _check(source: Source, request: Request, outputs: Outputs) -> None:
     require_count("--count", request.count, 1000)
-    PredictRequest(request.level, False, None)  # checks --level
     kept = {"data": source.path, "candidates": request.candidates}
     check_destination("--out", outputs.table, **kept)
     kept["output"] = outputs.table

@@ -3,7 +3,6 @@
 import shlex
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,18 +14,16 @@ from covary.cli import activity
 from covary.cli.destinations import check_destination
 from covary.cli.messages import say
 from covary.cli.pictures import check_picture, save_picture
+from covary.cli.row_numbers import numbers_rows
 from covary.cli.source import Source, listed_columns
-from covary.cli.writing import row_blocks, write_csv, write_json
+from covary.cli.writing import beside, write_table
 from covary.errors import InputError, warn
-from covary.files import atomic_write
 from covary.report.text import count
-from covary.tables.names import find_columns, unique_names
+from covary.tables.names import find_columns
 from covary.tables.reading import Cells
 
 # Fits a model to the table, and gives it with the columns to add.
 Analysis = Callable[[pd.DataFrame], tuple[Any, Mapping[str, np.ndarray]]]
-
-_FEWEST_TO_JUDGE = 10  # rows, before a column is taken for their numbers
 
 
 @dataclass(frozen=True)
@@ -45,19 +42,13 @@ class Selection:
             raise InputError(f"{cells.source}: --ignore leaves no column to work on.")
         categories = listed_columns(self.categories, cells)
         table = cells.convert(columns=names, categories=categories, missing=missing)
-        counters = [name for name in names if _counts_rows(table[name])]
+        # Left in, a row number would be cut into stretches, or take a coordinate.
+        counters = [name for name in names if name not in categories and numbers_rows(table[name])]
         if self.only or counters == names:
             return table
         for name in counters:
             warn(f"Column {name!r} only numbers the rows, so it is not used. --columns keeps it.")
         return table.drop(columns=counters)
-
-
-def _counts_rows(column: pd.Series) -> bool:
-    """As 1001, 1002, 1003, … do. Left in, it would be cut into stretches, or take a coordinate."""
-    if column.dtype.kind != "f" or len(column) < _FEWEST_TO_JUDGE:
-        return False
-    return bool((np.diff(column) == 1).all())
 
 
 @dataclass(frozen=True)
@@ -95,20 +86,9 @@ def run(source: Source, selection: Selection, outputs: Outputs, analyse: Analysi
             model.save(save)
         save_picture(lambda: model.plot(**style), plot)
         summary = str(model.summary())
-        result = _joined(cells.echo(categories=listed_columns(selection.categories, cells)), added)
-    with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
-        blocks = (result.iloc[rows] for rows in row_blocks(result))
-        (write_json if outputs.as_json else write_csv)(stream, blocks)
-        stream.flush()
+        echo = cells.echo(categories=listed_columns(selection.categories, cells))
+        blocks = beside(echo, pd.DataFrame(added, echo.index))
+    write_table(blocks, out, outputs.as_json)
     print(summary, file=sys.stderr, flush=True)
     if out:
-        say(f"Wrote {count(len(result), 'row')} to {shlex.quote(out)}")
-
-
-def _joined(echo: pd.DataFrame, added: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """The new columns keep their names, for scripts. One that is in their way gets a number."""
-    names = unique_names([*added, *echo.columns])[len(added) :]
-    for old, new in zip(echo.columns, names, strict=True):
-        if old != new:
-            warn(f"The table has its own column {old!r}, which is written as {new!r}.")
-    return pd.concat([echo.set_axis(names, axis=1), pd.DataFrame(added, echo.index)], axis=1)
+        say(f"Wrote {count(len(table), 'row')} to {shlex.quote(out)}")

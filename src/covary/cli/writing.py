@@ -1,7 +1,9 @@
 """Blocks of rows as CSV or JSON, in UTF-8. Columns are text or floats."""
 
 import json
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import BinaryIO
 
 import numpy as np
@@ -9,13 +11,39 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from covary.errors import warn
+from covary.files import atomic_write
 from covary.report.text import inert
+from covary.tables.names import unique_names
 
 # A spreadsheet runs a cell that starts with one of = + - @, unless it is a number or only dashes.
 _FORMULA = r"^\s*[=+\-@]"
 _HARMLESS = r"^(?:-+|\+|[-+](?:inf|[$€£]?\d*\.?\d[\d.,]*(?:e[-+]?\d+)? ?%?))$"
 _ROWS_A_BLOCK = 50_000
 _CELLS_A_BLOCK = 2_000_000
+
+
+@contextmanager
+def opened(path: str | None) -> Iterator[BinaryIO]:
+    """The file, which appears once it is whole, or else standard output."""
+    with atomic_write(path) if path else nullcontext(sys.stdout.buffer) as stream:
+        yield stream
+        stream.flush()
+
+
+def write_table(blocks: Iterable[pd.DataFrame], path: str | None, as_json: bool) -> None:
+    with opened(path) as stream:
+        (write_json if as_json else write_csv)(stream, blocks)
+
+
+def beside(echo: pd.DataFrame, results: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Blocks of the table's own columns, then the results, which keep their names for scripts."""
+    names = unique_names([*results.columns, *echo.columns])[results.shape[1] :]
+    for old, new in zip(echo.columns, names, strict=True):
+        if old != new:
+            warn(f"The table has its own column {old!r}, which is written as {new!r}.")
+    echo = echo.set_axis(names, axis=1)
+    return (pd.concat([echo.iloc[rows], results.iloc[rows]], axis=1) for rows in row_blocks(echo))
 
 
 def write_csv(stream: BinaryIO, blocks: Iterable[pd.DataFrame]) -> None:

@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -114,7 +114,7 @@ class _Api:
             with (path := Path(folder, "upload")).open("wb") as stream:
                 async for chunk in _limited(request, self.most_megabytes * _MEGABYTE, refusal):
                     stream.write(chunk)
-            source = replace(Source(str(path), None, None, None, None, None, []), **options)
+            source = Source(str(path), **options)
             return await run_in_threadpool(Table.read, source, name)
 
 

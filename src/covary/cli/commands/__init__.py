@@ -6,6 +6,7 @@ import typer
 
 from covary import __version__
 from covary.cli.commands import cluster, embed, fit, forecast, judge, show, suggest
+from covary.cli.declaring import subcommand
 
 # Plain help: Rich's takes longer to import than all the rest, and reads brackets as markup.
 app = typer.Typer(
@@ -34,4 +35,4 @@ def covary(
 
 for module in (fit, judge, show, forecast, suggest, cluster, embed):
     for command in module.COMMANDS:
-        app.command()(command)
+        app.command()(subcommand(command))

@@ -3,13 +3,13 @@
 from typing import Annotated
 
 from covary.cli import options
-from covary.cli.failures import explained
 from covary.cli.options import option
+from covary.cli.source import Source
 
 
 def cluster(
     data: options.Data,
-    out: Annotated[options.Text, option("FILE", "Write here, not to standard output.")] = None,
+    out: options.Out = None,
     save: Annotated[options.Text, option("MODEL", "Save the model, for covary.load.")] = None,
     plot: Annotated[options.Text, option("FILE", "Draw the clusters: .png, .svg or .pdf.")] = None,
     json: options.Json = False,
@@ -19,24 +19,18 @@ def cluster(
     concentration: Annotated[float | None, option("ALPHA", "More makes more clusters.")] = None,
     inference: Annotated[str, option("NAME", "auto, gibbs or variational.")] = "auto",
     seed: options.Seed = 0,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    header: options.Header = None,
-    sheet: options.Sheet = None,
-    missing: options.Missing = None,
+    *,
+    reading: Source,
 ) -> None:
     """Find a table's clusters, and add cluster and probability to each row, as CSV."""
-    with explained():
-        from covary.cli import clustering, unlabelled
-        from covary.cli.source import Source
+    from covary.cli import clustering, unlabelled
 
-        unlabelled.run(
-            Source(data, separator, decimal, date_order, header, sheet, missing or []),
-            unlabelled.Selection(columns or [], ignore or [], category or []),
-            unlabelled.Outputs(out, save, plot, json),
-            lambda table: clustering.analyse(table, concentration, inference, seed),
-        )
+    unlabelled.run(
+        reading.at(data),
+        unlabelled.Selection(columns or [], ignore or [], category or []),
+        unlabelled.Outputs(out, save, plot, json),
+        lambda table: clustering.analyse(table, concentration, inference, seed),
+    )
 
 
 COMMANDS = [cluster]

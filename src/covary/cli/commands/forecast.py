@@ -4,22 +4,18 @@ from typing import Annotated
 
 import typer
 
-from covary.cli.failures import explained
 from covary.cli.options import (
     Category,
     Data,
-    DateOrder,
-    Decimal,
-    Header,
     Json,
-    Missing,
+    Level,
+    Out,
     Seed,
-    Separator,
-    Sheet,
     Text,
     Texts,
     option,
 )
+from covary.cli.source import Source
 
 _REGRESSORS = "Columns that drive the target. End DATA with their future, and the target empty."
 _TRENDS = "auto, steady, wandering, drifting, damped or bending."
@@ -30,8 +26,8 @@ def forecast(
     time: Annotated[str, option("COLUMN", "Dates or numbers.", "--time")],
     target: Annotated[str, option("COLUMN", "The column to forecast.", "--target")],
     steps: Annotated[int, option("N", "How many steps ahead.")],
-    out: Annotated[Text, option("FILE", "Write here, not to standard output.")] = None,
-    level: Annotated[float, option("SHARE", "What lower to upper should hold.")] = 0.95,
+    out: Out = None,
+    level: Level = 0.95,
     json: Json = False,
     regressors: Annotated[Texts, option("A,B", _REGRESSORS)] = None,
     season: Annotated[Texts, option("PERIOD", "Steps, week, 12h, none. Repeatable.")] = None,
@@ -45,25 +41,19 @@ def forecast(
     components: Annotated[Text, option("FILE", "The components, as CSV or a picture.")] = None,
     save: Annotated[Text, option("MODEL", "Save the model here.")] = None,
     seed: Seed = 0,
-    separator: Separator = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    header: Header = None,
-    sheet: Sheet = None,
     category: Category = None,
-    missing: Missing = None,
+    *,
+    reading: Source,
 ) -> None:
     """Forecast a series, as CSV: the time, then mean, std, lower and upper."""
-    with explained():
-        from covary.cli import forecasting
-        from covary.cli.source import Source
+    from covary.cli import forecasting
 
-        source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
-        roles = forecasting.Roles(time, target, regressors or [], category or [], timezone)
-        seasons = forecasting.periods(season or [])
-        settings = {"seasons": seasons, "mode": mode, "trend": trend, "random_state": seed}
-        outputs = forecasting.Outputs(out, plot, components, save, json, check)
-        forecasting.run(source, roles, settings, steps, level, outputs)
+    source = reading.at(data)
+    roles = forecasting.Roles(time, target, regressors or [], category or [], timezone)
+    seasons = forecasting.periods(season or [])
+    settings = {"seasons": seasons, "mode": mode, "trend": trend, "random_state": seed}
+    outputs = forecasting.Outputs(out, plot, components, save, json, check)
+    forecasting.run(source, roles, settings, steps, level, outputs)
 
 
 COMMANDS = [forecast]

@@ -5,24 +5,18 @@ from typing import Annotated
 import typer
 
 from covary.cli.commands.fit import Exposure, Trials
-from covary.cli.failures import explained
 from covary.cli.options import (
     Category,
     Columns,
-    DateOrder,
-    Decimal,
-    Header,
     Ignore,
     Json,
-    Missing,
     NoiseColumn,
     Seed,
-    Separator,
-    Sheet,
     Text,
     Texts,
     option,
 )
+from covary.cli.source import Source
 
 _FAILED = 3  # 1 is an error, and 2 a slip in the options
 
@@ -69,24 +63,17 @@ def check(
     trials: Trials = None,
     censored: Censored = None,
     seed: Seed = 0,
-    separator: Separator = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    header: Header = None,
-    sheet: Sheet = None,
     category: Category = None,
-    missing: Missing = None,
+    *,
+    reading: Source,
 ) -> None:
     """Refit with rows held out, and say whether to trust the model."""
-    with explained():
-        from covary.cli import judging
-        from covary.cli.source import Source
+    from covary.cli import judging
 
-        source = Source("", separator, decimal, date_order, header, sheet, missing or [])
-        facts = _facts(noise_column, exposure, trials, censored)
-        given = judging.Given(files, source, target, facts, columns, ignore, category)
-        plan = judging.Plan(folds, groups, time, jobs, seed, independent)
-        passed = judging.check(given, plan, plot, json)
+    facts = _facts(noise_column, exposure, trials, censored)
+    given = judging.Given(files, reading, target, facts, columns, ignore, category)
+    plan = judging.Plan(folds, groups, time, jobs, seed, independent)
+    passed = judging.check(given, plan, plot, json)
     if strict and not passed:
         raise typer.Exit(_FAILED)
 
@@ -114,24 +101,17 @@ def compare(
     trials: Trials = None,
     censored: Censored = None,
     seed: Seed = 0,
-    separator: Separator = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    header: Header = None,
-    sheet: Sheet = None,
     category: Category = None,
-    missing: Missing = None,
+    *,
+    reading: Source,
 ) -> None:
     """Rank models by held-out density, and give their evidence."""
-    with explained():
-        from covary.cli import judging
-        from covary.cli.source import Source
+    from covary.cli import judging
 
-        source = Source("", separator, decimal, date_order, header, sheet, missing or [])
-        facts = _facts(noise_column, exposure, trials, censored)
-        given = judging.Given(files, source, target, facts, columns, ignore, category)
-        plan = judging.Plan(folds, groups, time, jobs, seed)
-        judging.compare(given, plan, kernel or [], plot, json)
+    facts = _facts(noise_column, exposure, trials, censored)
+    given = judging.Given(files, reading, target, facts, columns, ignore, category)
+    plan = judging.Plan(folds, groups, time, jobs, seed)
+    judging.compare(given, plan, kernel or [], plot, json)
 
 
 def explain(
@@ -149,23 +129,16 @@ def explain(
     trials: Trials = None,
     censored: Censored = None,
     seed: Seed = 0,
-    separator: Separator = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    header: Header = None,
-    sheet: Sheet = None,
     category: Category = None,
-    missing: Missing = None,
+    *,
+    reading: Source,
 ) -> None:
     """Say which columns matter, and what each does to the target."""
-    with explained():
-        from covary.cli import judging
-        from covary.cli.source import Source
+    from covary.cli import judging
 
-        source = Source("", separator, decimal, date_order, header, sheet, missing or [])
-        facts = _facts(noise_column, exposure, trials, censored)
-        given = judging.Given(files, source, target, facts, columns, ignore, category)
-        judging.explain(given, effect, seed, plot, json)
+    facts = _facts(noise_column, exposure, trials, censored)
+    given = judging.Given(files, reading, target, facts, columns, ignore, category)
+    judging.explain(given, effect, seed, plot, json)
 
 
 COMMANDS = [check, compare, explain]

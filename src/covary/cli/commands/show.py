@@ -6,19 +6,13 @@ from typing import Annotated
 import typer
 
 from covary.cli.commands.judge import Folds, Groups, Independent, Jobs, Time
-from covary.cli.failures import explained
 from covary.cli.options import (
-    DateOrder,
-    Decimal,
-    Header,
-    Missing,
     Model,
     Seed,
-    Separator,
-    Sheet,
     Text,
     option,
 )
+from covary.cli.source import Source
 from covary.errors import InputError
 
 
@@ -35,11 +29,10 @@ def report(
     seed: Seed = 0,
 ) -> None:
     """Write one HTML file about a model, for a colleague to read."""
-    with explained():
-        from covary.cli import reporting
-        from covary.cli.judging import Plan
+    from covary.cli import reporting
+    from covary.cli.judging import Plan
 
-        reporting.run(model, Plan(folds, groups, time, jobs, seed, independent), out)
+    reporting.run(model, Plan(folds, groups, time, jobs, seed, independent), out)
 
 
 def explore(
@@ -50,27 +43,20 @@ def explore(
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     max_upload: Annotated[float, option("MB", "The largest file that the page takes.")] = 200,
-    separator: Separator = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    header: Header = None,
-    sheet: Sheet = None,
-    missing: Missing = None,
+    *,
+    reading: Source,
 ) -> None:
     """Open a page to play with Gaussian processes, or to fit a table."""
-    with explained():
-        if not (find_spec("starlette") and find_spec("uvicorn")):
-            raise InputError(
-                "The explorer needs the extra 'explore'. In covary's folder, run: "
-                'pip install ".[explore]"'
-            )
-        if not max_upload > 0:
-            raise InputError(f"--max-upload must be above 0, not {max_upload:g}.")
-        from covary.cli.source import Source
-        from covary.explore.server import serve
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise InputError(
+            "The explorer needs the extra 'explore'. In covary's folder, run: "
+            'pip install ".[explore]"'
+        )
+    if not max_upload > 0:
+        raise InputError(f"--max-upload must be above 0, not {max_upload:g}.")
+    from covary.explore.server import serve
 
-        reading = separator, decimal, date_order, header, sheet, missing or []
-        serve(Source(data, *reading) if data else None, port, browser, max_upload)
+    serve(reading.at(data) if data else None, port, browser, max_upload)
 
 
 COMMANDS = [report, explore]

@@ -2,24 +2,20 @@
 
 from typing import Annotated
 
-from covary.cli.failures import explained
 from covary.cli.options import (
     Category,
     Columns,
     Data,
-    DateOrder,
-    Decimal,
-    Header,
     Ignore,
     Json,
-    Missing,
+    Level,
+    Out,
     Seed,
-    Separator,
-    Sheet,
     Text,
     Texts,
     option,
 )
+from covary.cli.source import Source
 
 
 def suggest(
@@ -34,38 +30,30 @@ def suggest(
     constraint: Annotated[Texts, option("TEXT", 'On settings: "a + b <= 100". Repeatable.')] = None,
     limit: Annotated[Texts, option("TEXT", 'On a result: "purity >= 95". Repeatable.')] = None,
     candidates: Annotated[Text, option("FILE", "Choose among this table's rows.")] = None,
-    level: Annotated[float, option("SHARE", "What lower to upper should hold.")] = 0.95,
-    out: Annotated[Text, option("FILE", "Write here, not to standard output.")] = None,
+    level: Level = 0.95,
+    out: Out = None,
     plot: Annotated[Text, option("FILE", "Draw the progress: .png, .svg or .pdf.")] = None,
     plot_acquisition: Annotated[Text, option("FILE", "Draw why the first was chosen.")] = None,
     json: Json = False,
     columns: Columns = None,
     ignore: Ignore = None,
     seed: Seed = 0,
-    separator: Separator = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    header: Header = None,
-    sheet: Sheet = None,
     category: Category = None,
-    missing: Missing = None,
+    *,
+    reading: Source,
 ) -> None:
     """Suggest the next experiments from a table of past runs, as CSV.
 
     A run with an empty result is still under way. Write "failed" for one that gave no result.
     """
-    with explained():
-        from covary.cli import past_runs, suggesting
-        from covary.cli.source import Source
+    from covary.cli import past_runs, suggesting
 
-        source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
-        roles = past_runs.Roles(
-            maximize or [], minimize or [], limit or [], columns or [], ignore or [], category or []
-        )
-        request = suggesting.Request(count, ranges or [], constraint or [], candidates, level, seed)
-        suggesting.run(
-            source, roles, request, suggesting.Outputs(out, plot, plot_acquisition, json)
-        )
+    source = reading.at(data)
+    roles = past_runs.Roles(
+        maximize or [], minimize or [], limit or [], columns or [], ignore or [], category or []
+    )
+    request = suggesting.Request(count, ranges or [], constraint or [], candidates, level, seed)
+    suggesting.run(source, roles, request, suggesting.Outputs(out, plot, plot_acquisition, json))
 
 
 COMMANDS = [suggest]
