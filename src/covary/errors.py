@@ -3,7 +3,9 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 
@@ -15,8 +17,25 @@ class CovaryWarning(UserWarning):
     """The result stands, but there is something about it that the user should know."""
 
 
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Keep what `warn` is told in a list. Unlike Python's filters, this spares other threads."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue a CovaryWarning that points at the caller's own line."""
+    if (messages := _collected.get()) is not None:
+        messages.append(message)
+        return
     package = str(Path(__file__).parent)
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):

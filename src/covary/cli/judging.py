@@ -11,6 +11,7 @@ from covary import progress
 from covary.cli import activity, fitting, predicting
 from covary.cli.destinations import check_destination
 from covary.cli.pictures import check_picture, save_picture
+from covary.cli.scheduler import check_jobs, connected
 from covary.cli.source import Source, listed_columns
 from covary.errors import InputError, listing
 from covary.tables.names import find_columns
@@ -30,14 +31,14 @@ class Plan:
     jobs: int | None
     seed: int
     independent: bool = False
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if self.independent and self.groups:
             raise InputError("Pass --groups or --independent, not both.")
         if self.folds < 2:
             raise InputError(f"--folds must be 2 or more, not {self.folds}.")
-        if self.jobs == 0:
-            raise InputError("--jobs cannot be 0. Give a number of processes, or -1 for all cores.")
+        check_jobs(self.jobs, self.scheduler)
 
     def arguments(self, cells: Cells | None, missing: list[str]) -> dict[str, Any]:
         """Without a table, groups and time must be inputs of the model."""
@@ -166,7 +167,7 @@ def _default(opened: Opened, seed: int) -> Any:
 def check(given: Given, plan: Plan, plot: str | None, as_json: bool) -> bool:
     """Whether the model passed."""
     given.check_plot(plot)
-    with activity.shown("Reading"):
+    with connected(plan.scheduler), activity.shown("Reading"):
         if forecaster := given.forecaster():
             if plan.groups or plan.time or plan.independent:
                 raise InputError(
@@ -186,7 +187,7 @@ def check(given: Given, plan: Plan, plot: str | None, as_json: bool) -> bool:
 
 def compare(given: Given, plan: Plan, kernels: list[str], plot: str | None, as_json: bool) -> None:
     given.check_plot(plot)
-    with activity.shown("Reading"):
+    with connected(plan.scheduler), activity.shown("Reading"):
         opened = given.open(len(given.files), plan.groups)
         first = next(iter(opened.models.values()), None) or _default(opened, plan.seed)
         models = dict(opened.models) or {"default": first}

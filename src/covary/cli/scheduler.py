@@ -22,6 +22,13 @@ _SECONDS_FOR_A_WORKER = 60
 _ADDRESS = re.compile(r"((tcp|tls|ws|wss)://)?(\[[\w:.%]+\]|[\w.-]+):(?P<port>\d{1,5})")
 
 
+def check_jobs(jobs: int | None, address: str | None) -> None:
+    if jobs == 0:
+        raise InputError("--jobs cannot be 0. Give a number of processes, or -1 for all cores.")
+    if jobs is not None and address is not None:
+        raise InputError("Pass --jobs, for this machine's cores, or --scheduler, not both.")
+
+
 @contextmanager
 def connected(address: str | None, needed: bool = False) -> Iterator[Client | None]:
     """A client of the scheduler at `address` or, if one is `needed`, of a cluster started here.

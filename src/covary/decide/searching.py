@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from covary import progress
@@ -11,6 +11,7 @@ from covary.decide.region import Exhausted
 from covary.decide.result import Result
 from covary.decide.space import Params
 from covary.errors import InputError, warn
+from covary.numerics.jobs import as_they_end, workers
 from covary.solvers.base import require_count
 
 Caught = type[BaseException] | tuple[type[BaseException], ...]
@@ -23,7 +24,7 @@ def minimize(
     space: Mapping[str, Any] | None = None,
     n_calls: int = 40,
     *,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     catch: Caught = (),
     callback: Callable[[Result], Any] | None = None,
     **options: Any,
@@ -39,7 +40,8 @@ def minimize(
     n_calls
         In all, with those of a resumed study. A finite space may be exhausted sooner.
     n_jobs
-        Trials to run side by side, through joblib. −1 uses every core.
+        Trials to run side by side, through joblib. −1 uses every core. By default one at a time,
+        unless `joblib.parallel_config` says otherwise.
     catch
         Exceptions that only mean a failed trial. Any other ends the search.
     callback
@@ -56,24 +58,23 @@ def minimize(
     if not callable(function):
         raise InputError(f"The first argument must be the function to search, not {function!r}.")
     require_count("n_calls", n_calls, _MOST_CALLS)
-    if n_jobs != -1:
+    if n_jobs not in (None, -1):
         require_count("n_jobs", n_jobs, 1000)
     optimizer = Optimizer(space, **options)
-    with ExitStack() as stack:
-        width, run = _runner(n_jobs, stack)
-        for batch in _batches(optimizer, n_calls, width):
-            stop, errors = False, []
-            for params, value, error in run([(function, params, catch) for params in batch]):
-                if error:  # the others in the batch are paid for, so they are kept
-                    errors.append(error)
-                    continue
-                optimizer.tell(params, value)
-                progress.report(f"Searching: {optimizer.result().n_calls} of {n_calls} trials")
-                stop |= bool(callback and callback(optimizer.result()))
-            if errors:
-                raise errors[0]
-            if stop:
-                break
+    for batch in _batches(optimizer, n_calls, max(workers(n_jobs), 1)):
+        stop, errors = False, []
+        trials = [partial(_trial, function, params, catch) for params in batch]
+        for _, (params, value, error) in as_they_end(trials, n_jobs):
+            if error:  # the others in the batch are paid for, so they are kept
+                errors.append(error)
+                continue
+            optimizer.tell(params, value)
+            progress.report(f"Searching: {optimizer.result().n_calls} of {n_calls} trials")
+            stop |= bool(callback and callback(optimizer.result()))
+        if errors:
+            raise errors[0]
+        if stop:
+            break
     if not len(optimizer._study.best):
         warn("No trial succeeded within the limits, so the result is empty. See result.trials.")
     return optimizer.result()
@@ -111,13 +112,3 @@ def _trial(
     except Exception as error:
         error.add_note(f"In the trial at {params}. To count that as a failed trial, use catch=.")
         return params, None, error
-
-
-def _runner(n_jobs: int, stack: ExitStack) -> tuple[int, Callable[[list[Any]], Iterator[Any]]]:
-    """How many trials run at once, and a function that yields each of a batch as it ends."""
-    if n_jobs == 1:
-        return 1, lambda jobs: (_trial(*job) for job in jobs)
-    from joblib import Parallel, delayed, effective_n_jobs
-
-    pool = stack.enter_context(Parallel(n_jobs, return_as="generator_unordered", batch_size=1))
-    return effective_n_jobs(n_jobs), lambda jobs: pool(delayed(_trial)(*job) for job in jobs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from covary.diagnose.scores import crps
 from covary.diagnose.validation import LEVEL, coverage
 from covary.distributions import Distribution, Normal
 from covary.numerics import Array
+from covary.numerics.jobs import run_jobs
 
 FEWEST_ROWS = 6  # before the first origin
 
@@ -73,6 +75,7 @@ class Backtest:
         period: float,
         count: int,
         horizon: int,
+        n_jobs: int | None = 1,
     ) -> Backtest | None:
         """`forecast(n, rows)` predicts `rows` from the first n. None if the series is too short.
 
@@ -87,7 +90,7 @@ class Backtest:
         if not origins or not np.ptp(y):
             return None
         tested = [slice(n, n + horizon) for n in origins]
-        ours = [forecast(rows.start, rows) for rows in tested]
+        ours = run_jobs([partial(forecast, rows.start, rows) for rows in tested], n_jobs)
         theirs: list[Distribution] = [
             naive(steps[: rows.start], y[: rows.start], steps[rows], period) for rows in tested
         ]

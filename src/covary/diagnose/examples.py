@@ -1,6 +1,5 @@
 """The rows that a model is judged on, in the form that its `fit` takes."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from covary.errors import CovaryWarning, InputError
+from covary.errors import InputError, collected_warnings
 from covary.numerics import Array, Indices, Mask
 from covary.tables.frames import as_fact, as_table, as_target
 from covary.tables.labels import Coding
@@ -21,7 +20,7 @@ from covary.tables.schema import Schema, Table
 @contextmanager
 def quietly() -> Iterator[None]:
     """A refit would repeat what the fit said, and a held-out row is bound to be a surprise."""
-    with warnings.catch_warnings(action="ignore", category=CovaryWarning):
+    with collected_warnings():
         yield
 
 

@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.base import clone
 
-from covary import progress
 from covary.diagnose import scores
 from covary.diagnose.examples import Examples, quietly
 from covary.diagnose.folds import Split
@@ -18,6 +16,7 @@ from covary.diagnose.validation import LEVEL, ranks
 from covary.distributions import Distribution, Normal
 from covary.errors import InputError
 from covary.numerics import Array
+from covary.numerics.jobs import run_jobs
 
 _LEAST_PROBABILITY = 1e-6  # for a class that a refit never saw
 
@@ -26,14 +25,10 @@ Scorer = Callable[[Examples, Examples], pd.DataFrame]
 
 
 def in_parallel(jobs: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
-    """Through joblib, so that `parallel_config` can hand the jobs to any backend."""
-    with quietly():  # here too: threads share the filters, and could leave them changed
-        numbered = (delayed(_run)(job, k, len(jobs)) for k, job in enumerate(jobs, 1))
-        return Parallel(n_jobs=n_jobs)(numbered)
+    return run_jobs([partial(_run, job) for job in jobs], n_jobs, "Refitting")
 
 
-def _run(job: Callable[[], Any], number: int, total: int) -> Any:
-    progress.report(f"Refitting: {number} of {total}")
+def _run(job: Callable[[], Any]) -> Any:
     with quietly():
         return job()
 

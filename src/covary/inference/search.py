@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from covary.inference.apart import climb_each
 from covary.inference.objective import Mode, Objective
 
 _GROWTH = 5  # each pilot has up to this many times the rows of the last
@@ -40,7 +41,7 @@ def find_mode(
                 if restarts
                 else stage.highest(own + rivals, 1)
             )
-        modes = _distinct([stage.climb(start) for start in starts])
+        modes = _distinct(climb_each(stage, starts))
     return modes[0]
 
 

@@ -1,5 +1,6 @@
 """Forecasts of one series over time."""
 
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -201,19 +202,20 @@ class Forecaster(Tabulating, Estimator):
 
     def _backtest(self, count: int, horizon: int | None, refit: bool) -> Backtest | None:
         fitted, history = self._fitted, self._fitted.history
+        if len(history.regressors) and len(history.regressors) + 3 > len(history) // 2:
+            return None
+        period, horizon = describing.naive_period(fitted), horizon or self._horizon
+        forecast, n_jobs = partial(self._forecast_from, refit), None if refit else 1
+        with own_threads:
+            return Backtest.run(forecast, history.steps, history.y, period, count, horizon, n_jobs)
 
-        def forecast(seen: int, rows: slice) -> Distribution:
-            earlier = fitted.until(seen)
+    def _forecast_from(self, refit: bool, seen: int, rows: slice) -> Distribution:
+        with own_threads:
+            history, earlier = self._fitted.history, self._fitted.until(seen)
             if refit:
                 past = earlier.history.trusting()
                 earlier = self._learn(self._settings_of_fit, past, self._clock, self.target_name_)
             return earlier.predict(history.steps[rows], history.regressors[:, rows])
-
-        if len(history.regressors) and len(history.regressors) + 3 > len(history) // 2:
-            return None
-        period, horizon = describing.naive_period(fitted), horizon or self._horizon
-        with own_threads:
-            return Backtest.run(forecast, history.steps, history.y, period, count, horizon)
 
     def check(self, cv: int = 5, horizon: int | None = None) -> ForecastCheck:
         """Fit anew at `cv` origins in the past, forecast `horizon` rows from each, and judge."""

@@ -5,12 +5,15 @@ and takes the best. docs/search.md has the whole method.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
 
 from covary import progress
 from covary.errors import InputError
+from covary.inference.apart import can_be_sent, sent
 from covary.inference.beliefs import target_variance
 from covary.inference.latent_process import LatentProcess
 from covary.inference.objective import Mode, Objective
@@ -120,7 +123,8 @@ class _Search:
             batch, waiting = waiting[:size], waiting[size:]
             self.climbed |= {each.shape for each in batch}
             progress.report(f"Searching for a kernel: {len(self.climbed)} of {self.budget} tried")
-            peaks = evidence.each(lambda each: each.objective.climb(each.theta, _TOLERANCE), batch)
+            climbs = [partial(each.objective.climb, each.theta, _TOLERANCE) for each in batch]
+            peaks = sent(climbs) if can_be_sent(mode.objective) else evidence.each(call, climbs)
             best = max(peaks, key=self._score, default=mode)
             if self._score(best) > self._score(mode) + _LEAST_GAIN:
                 return best
