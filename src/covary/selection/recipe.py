@@ -7,23 +7,19 @@ import numpy as np
 from covary.errors import warn
 from covary.inference.approximation import Approximation
 from covary.inference.beliefs import Method
-from covary.inference.information import nearest_rows
 from covary.inference.latent_process import LatentProcess
 from covary.inference.objective import Mode, Objective
 from covary.inference.process import Process, Rows
 from covary.inference.search import find_mode, pilot_sizes
 from covary.inference.sites import Marginals
-from covary.kernels.columns import Scales
 from covary.likelihoods.labels import Labels
-from covary.numerics import Array, Indices
-from covary.selection import structure
+from covary.numerics import Indices
+from covary.selection import pilots, structure
 from covary.solvers import Dense, Solver, StateSpace
 from covary.solvers.patches import Patches
 
 _SETTLED = {"average": 0.02, "map": 1e-8, "ml": 1e-8}  # nats left to gain
-_PILOT = 1000  # rows
-_PATCHES = 4
-_LONG, _STRETCHES = 20_000, 5000  # rows of a series, and of the first stretches taken from it
+_STRETCHES, _STRETCHES_TO_CHOOSE = 5000, 20_000  # rows first taken from a long series
 _SHORTFALL, _WORTH_A_STEP = 0.015, 0.002  # nats a row
 _LITTLE = 0.25  # nats a row explained, below which the search looks again
 _FINE_ROWS, _FINE_GAIN = 100, 3.0  # rows, and nats
@@ -45,26 +41,14 @@ class Recipe:
         if self.method == "fixed":
             return objective.planned(start).at(start)
         if isinstance(solver, Dense):
-            mode = self._exact(objective)
-            return settle(structure.with_poisson_if_enough(mode) if self.or_poisson else mode)
-        # A dense pilot finds the structure and the right basin. Then the solver sees all the rows.
-        sample = rows.take(picked := self._pilot_rows(rows))
-        pilot = self._exact(objective.using(rows=sample, solver=Dense()))
-        if self.may_change_solver and not solver.exact and _misleads(solver, pilot):
-            solver = Patches()
-        objective = Objective.of(pilot.process, rows, solver.for_learning(), self.method)
-        objective = objective.planned(pilot.theta)
-        own = [] if self.choose_structure else [objective.beliefs.start]
-        start, curvature = pilot.theta, None
-        if isinstance(solver, StateSpace) and len(rows) > _LONG:
-            start, curvature = self._from_stretches(objective, start, picked)
-        best = objective.highest([start, *own], 1)[0]
-        mode = objective.climb(best, curvature=curvature if np.array_equal(best, start) else None)
-        if self.choose_structure and len(sample) < len(rows):
-            mode = structure.with_detail(mode)
+            mode = self._structured(self._searched(objective))
+        elif isinstance(solver, StateSpace):
+            mode = self._along_series(objective)
+        else:
+            mode = self._from_pilot(objective)
         return follow(structure.with_poisson_if_enough(mode) if self.or_poisson else mode)
 
-    def _exact(self, objective: Objective) -> Mode:
+    def _searched(self, objective: Objective) -> Mode:
         rows = objective.evidence.rows
         # Rival modes are the rule in few columns, and rare in many.
         restarts = 1 if self.choose_structure and len(rows.X) > 3 else 3
@@ -74,38 +58,53 @@ class Recipe:
         broad = labels and self.choose_structure and len(rows.X) > 3
         sizes = pilot_sizes(len(rows), 200 if self.choose_structure else 500)
         mode = find_mode(objective, self.rng.permutation(len(rows)), sizes, restarts, broad)
-        mode = _with_second_look(mode) if isinstance(mode.process, LatentProcess) else mode
+        return _with_second_look(mode) if isinstance(mode.process, LatentProcess) else mode
+
+    def _structured(self, mode: Mode) -> Mode:
         return structure.choose(mode) if self.choose_structure else mode
 
-    def _from_stretches(
-        self, objective: Objective, theta: Array, pilot: Indices
-    ) -> tuple[Array, Array]:
-        """A start and its curvature for a long series, from growing stretches of it. Each has the
-        pilot's rows too, which hold the long ranges."""
-        rows, process = objective.evidence.rows, objective.evidence.space.process(theta)
-        times, per_row = process.kernel.coordinates(process.warps.points(rows.X)), None
-        centres = self.rng.choice(len(rows), _PATCHES, replace=False)
-        for size in pilot_sizes(len(rows), _STRETCHES)[:-1]:
-            near = [nearest_rows(times, centre, size // _PATCHES) for centre in centres]
-            part = rows.take(np.unique(np.concatenate([pilot, *near])))
-            stage = objective.using(rows=part).planned(theta)
-            mode = stage.climb(theta, curvature=None if per_row is None else per_row * len(part))
-            theta, per_row = mode.theta, mode.running_curvature / len(part)
-        assert per_row is not None
-        return theta, per_row * len(rows)
-
     def _pilot_rows(self, rows: Rows) -> Indices:
-        """Random rows. In a series or on a map those would miss fine detail, so there half of
-        them crowd about a few centres, ever more thinly, and show every scale."""
-        n = len(rows)
-        if len(rows.X) > 3 or n <= 2 * _PILOT:
-            return np.sort(self.rng.choice(n, min(n, _PILOT), replace=False))
-        coordinates = rows.X / Scales(rows.X, rows.y, 1.0).std[:, None]
-        each, reach = _PILOT // 2 // _PATCHES, n // (2 * _PATCHES)
-        places = np.arange(each) + np.geomspace(1, reach - each, each).astype(int) - 1
-        centres, scattered = np.split(self.rng.choice(n, _PILOT // 2, replace=False), [_PATCHES])
-        patches = [nearest_rows(coordinates, centre, reach)[places] for centre in centres]
-        return np.unique(np.concatenate([scattered, *patches]))
+        return pilots.pilot_rows(rows, self.rng)
+
+    def _pilot(self, objective: Objective, picked: Indices) -> Mode:
+        """A dense fit to a few of the rows, which finds the right basin."""
+        rows = objective.evidence.rows
+        mode = self._searched(objective.using(rows=rows.take(picked), solver=Dense()))
+        sampled = len(picked) < len(rows) and len(rows.X) <= 3
+        return structure.with_idle_term_at_work(mode, objective) if sampled else mode
+
+    def _carried(self, mode: Mode, rows: Rows, solver: Solver, alike: bool = False) -> Mode:
+        """Climb on more rows. If they are `alike`, the curvature grows in proportion."""
+        objective = Objective.of(mode.process, rows, solver, self.method).planned(mode.theta)
+        own = [] if self.choose_structure else [objective.beliefs.start]
+        start = objective.highest([mode.theta, *own], 1)[0]
+        if not (alike and np.array_equal(start, mode.theta)):
+            return objective.climb(start)
+        growth = len(rows) / len(mode.objective.evidence.rows)
+        return objective.climb(start, curvature=growth * mode.running_curvature)
+
+    def _from_pilot(self, objective: Objective) -> Mode:
+        rows, solver = objective.evidence.rows, objective.evidence.solver
+        picked = self._pilot_rows(rows)
+        pilot = self._structured(self._pilot(objective, picked))
+        if self.may_change_solver and not solver.exact and _misleads(solver, pilot):
+            solver = Patches()
+        mode = self._carried(pilot, rows, solver.for_learning())
+        is_open = self.choose_structure and len(picked) < len(rows)
+        return structure.with_detail(mode) if is_open else mode
+
+    def _along_series(self, objective: Objective) -> Mode:
+        """Rows in a row cost little here, and only they show the detail that decides structure."""
+        rows, solver = objective.evidence.rows, objective.evidence.solver
+        picked = self._pilot_rows(rows)
+        mode = self._pilot(objective, picked)
+        times = mode.process.kernel.coordinates(mode.process.warps.points(rows.X))
+        size = _STRETCHES_TO_CHOOSE if self.choose_structure else _STRETCHES
+        first, *later = pilots.stretches(rows, times, picked, size, self.rng)
+        mode = self._structured(self._carried(mode, first, solver))
+        for part in later:
+            mode = self._carried(mode, part, solver, alike=True)
+        return mode
 
 
 def _with_second_look(mode: Mode) -> Mode:

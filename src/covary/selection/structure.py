@@ -5,26 +5,28 @@ from dataclasses import replace
 import numpy as np
 
 from covary.inference.latent_process import LatentProcess
-from covary.inference.objective import Mode
+from covary.inference.objective import Mode, Objective
 from covary.inference.process import Process
-from covary.kernels import Matern, Sum
+from covary.kernels import Matern, Stationary, Sum
 from covary.kernels.columns import Scales
 from covary.likelihoods import Poisson
 from covary.likelihoods.labels import Labels
-from covary.numerics import Mask
+from covary.numerics import Array, Mask
 from covary.parameters import Fixed
 from covary.selection import warping
+from covary.solvers import StateSpace
 from covary.warps import ShiftedLog, Warp, Warps
 
 _MANY_ROWS = 350
 _DETAIL_GAIN = 4.0  # nats
+_FINE_STARTS = (0.5, 0.8), (4.0, 0.8), (8.0, 8.0)  # of the finest length scale, and of the noise
 _DISPERSION_GAIN, _HOPELESS = 1.0, 0.3  # nats, and nats a row that no climb makes up
 _SLIGHT_WARP_GAIN, _CLEAR_WARP_GAIN = 0.05, 0.3  # nats a row
 
 
 def choose(mode: Mode) -> Mode:
-    mode = _with_fair_target(_with_fewer_warps(mode, warping.supported(mode)))
-    return _with_rough_trend(with_detail(mode))
+    mode = _with_fewer_warps(mode, warping.supported(mode))
+    return _with_rough_trend(_with_fair_target(with_detail(mode)))
 
 
 def _climb(mode: Mode, process: Process, kept: Mask | None = None) -> Mode:
@@ -63,8 +65,21 @@ def _with_rough_trend(mode: Mode) -> Mode:
     if not isinstance(process.kernel, Sum) or len(mode.objective.evidence.rows.X) > 3:
         return mode
     smooth, detail = process.kernel.kernels
-    rough = _climb(mode, replace(process, kernel=smooth.changed(nu=0.5) + detail))
-    return rough if rough.value > mode.value + 1 else mode
+    kernels = [smooth.changed(nu=0.5) + detail]
+    if _is_cheap(mode):  # the first term took whichever scale the search found first
+        kernels.append(detail.changed(nu=2.5) + smooth.changed(nu=1.5))
+    rival = _best([_climb(mode, replace(process, kernel=kernel)) for kernel in kernels])
+    return rival if rival.value > mode.value + 1 else mode
+
+
+def _is_cheap(mode: Mode) -> bool:
+    """Whether more trial fits cost next to nothing."""
+    solver = mode.objective.evidence.solver
+    return isinstance(solver, StateSpace) and not isinstance(mode.process, LatentProcess)
+
+
+def _best(modes: list[Mode]) -> Mode:
+    return max(modes, key=lambda mode: mode.value)
 
 
 def with_detail(mode: Mode) -> Mode:
@@ -84,17 +99,21 @@ def with_detail(mode: Mode) -> Mode:
     if len(rows.X) <= 3:  # what passed for noise may be structure at the scale of a few rows
         sizes += [(factor * finest.squeeze()[()], 0.8, 0.2) for factor in (0.5, 4.0)]
     held = isinstance(process.likelihood.params["noise"], Fixed)
-    options = [
-        replace(
+
+    def option(lengthscale: Array, variance: float, kept: float) -> Process:
+        return replace(
             process,
-            kernel=smooth + rough.changed(lengthscale=lengthscale, variance=share * scatter),
+            kernel=smooth + rough.changed(lengthscale=lengthscale, variance=variance),
             likelihood=process.likelihood.changed(
                 noise=process.likelihood.noise * (1.0 if held else kept)
             ),
         )
-        for lengthscale, share, kept in sizes
-    ]
-    return _best_if_richer(mode, options)
+
+    fine = [option(lengthscale, share * scatter, kept) for lengthscale, share, kept in sizes]
+    if not _is_cheap(mode):
+        return _best_if_richer(mode, fine)
+    slow = [option(k * smooth.lengthscale, 0.3 * smooth.variance, 1.0) for k in (10, 100, 1000)]
+    return _best_if_richer(mode, fine[:2], fine[2:], slow)
 
 
 def _with_latent_detail(mode: Mode, smooth: Matern, rough: Matern) -> Mode:
@@ -114,11 +133,36 @@ def _with_latent_detail(mode: Mode, smooth: Matern, rough: Matern) -> Mode:
     return _best_if_richer(mode, options)
 
 
-def _best_if_richer(mode: Mode, options: list[Process]) -> Mode:
-    objective, _ = mode.rivalled_by(options[0])
-    starts = [objective.evidence.space.theta(option) for option in options]
-    richer = objective.climb(objective.highest(starts, 1)[0])
+def _best_if_richer(mode: Mode, *families: list[Process]) -> Mode:
+    """Climb from the likeliest start of each family."""
+    objective, _ = mode.rivalled_by(families[0][0])
+    starts = [list(map(objective.evidence.space.theta, family)) for family in families]
+    richer = _best([objective.climb(objective.highest(each, 1)[0]) for each in starts])
     return richer if richer.value > mode.value + _DETAIL_GAIN else mode
+
+
+def with_idle_term_at_work(pilot: Mode, whole: Objective) -> Mode:
+    """A sample shows little fine detail, so the term that is meant for it may settle on a slow
+    drift, from where no gradient leads back. Try each term at the scale of `whole`'s rows."""
+    space, noise = whole.evidence.space, float(np.median(pilot.posterior.data.noise))
+    if not isinstance(space.template.kernel, Sum):
+        return pilot
+    entries = {(id(slot.owner), slot.name): slot.entries for slot in space.slots}
+    finest, starts = whole.beliefs.finest()[0], []
+    for term in space.template.kernel.kernels:
+        scale, size = (entries.get((id(term), name)) for name in ("lengthscale", "variance"))
+        if not isinstance(term, Stationary) or scale is None or size is None:
+            continue
+        for factor, share in _FINE_STARTS:
+            start = pilot.theta.copy()
+            start[scale], start[size] = finest[scale] + np.log(factor), np.log(share * noise)
+            start[entries.get((id(space.template.likelihood), "noise"), [])] += np.log(0.2)
+            if (start[scale] < pilot.theta[scale] - 2).all():
+                starts.append(start)
+    if not starts:
+        return pilot
+    moved = pilot.objective.climb(pilot.objective.highest(starts, 1)[0])
+    return moved if moved.value > pilot.value else pilot
 
 
 def with_poisson_if_enough(mode: Mode) -> Mode:
