@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from covary.errors import InputError as InputError
     from covary.inference.nuts import NUTS as NUTS
     from covary.models.buffet import IndianBuffet as IndianBuffet
+    from covary.models.by_group import ByGroup as ByGroup
     from covary.models.classifier import GPClassifier as GPClassifier
     from covary.models.deep import DeepGPRegressor as DeepGPRegressor
     from covary.models.dirichlet_mixture import DirichletProcessMixture as DirichletProcessMixture
@@ -44,6 +45,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "BayesianLinearRegression": "models.linear",
+    "ByGroup": "models.by_group",
     "CovaryWarning": "errors",
     "DeepGPRegressor": "models.deep",
     "DirichletProcessMixture": "models.dirichlet_mixture",

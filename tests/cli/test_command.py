@@ -191,3 +191,17 @@ def test_counts_with_an_exposure(run):
     assert result.lower.dtype.kind == "i" and "exposure = 1" in run("predict m data.csv")[2]
     refusal = run("fit data.csv --target y --exposure lot --likelihood gaussian")[2]
     assert "--exposure has no meaning" in refusal
+
+
+def test_one_model_for_each_group(run, cluster):
+    table, options = covary.read_table("data.csv"), "--target y --columns x --by LOT"
+    status, out, _ = run(f"fit data.csv {options} --out m --scheduler {cluster.scheduler_address}")
+    model = covary.ByGroup(covary.GPRegressor(), "lot").fit(table[["lot", "x"]], table.y)
+    assert (status, out) == (0, f"{model.summary()}\n")
+    predicted = pd.read_csv(io.StringIO(run("predict m data.csv")[1]))
+    np.testing.assert_allclose(predicted["upper"], model.predict_table(table)["upper"], rtol=1e-5)
+    Path("new.csv").write_text("x,lot\n1,2\n1,3\n")
+    assert "never saw group '3' of 'lot' (line 3)" in run("predict m new.csv")[2]
+    assert "a model for each group" in run("check m")[2]
+    assert "--by cannot be 'y'" in run("fit data.csv --target y --by y")[2]
+    assert "not both" in run(f"fit data.csv {options} --jobs 2 --scheduler 127.0.0.1:1")[2]

@@ -12,7 +12,7 @@ from covary.cli import activity
 from covary.cli.destinations import check_destination
 from covary.cli.messages import say
 from covary.cli.pictures import check_picture, save_picture
-from covary.cli.scheduler import connected
+from covary.cli.scheduler import check_jobs, connected, processes
 from covary.cli.source import Source, listed_columns
 from covary.errors import InputError, listing
 from covary.tables.names import find_columns
@@ -32,6 +32,7 @@ class Roles:
     categories: list[str]
     facts: dict[str, str] = field(default_factory=dict)  # the column of "exposure", and so on
     order: list[str] = field(default_factory=list)  # of the target's classes, from the lowest
+    by: list[str] = field(default_factory=list)  # the columns that name a row's group
 
     def split(self, cells: Cells, missing: list[str]) -> tuple[Any, Any, Any]:
         """The inputs, the targets and the known noise. Other columns are never converted."""
@@ -46,12 +47,16 @@ class Roles:
                 raise InputError(f"--{option} is for one target. Fit each column alone.")
         noise = [] if self.noise is None else others[-1:]
         dropped = {*targets, *others, *listed_columns(self.ignored, cells)}
+        by = list(dict.fromkeys(listed_columns(self.by, cells)))
+        if taken := [name for name in by if name in (*targets, *others)]:
+            raise InputError(f"--by cannot be {listing(taken)}, which has another role.")
+        dropped.update(by)
         wanted = dict.fromkeys(listed_columns(self.only, cells) or cells.names)
         if not (inputs := [name for name in wanted if name not in dropped]):
             raise InputError(
                 f"{cells.source}: No column is left to predict {listing(targets)} from."
             )
-        categories = listed_columns(self.categories, cells)
+        categories, inputs = listed_columns(self.categories, cells) + by, by + inputs
         table = cells.convert(
             columns=inputs + targets + noise, categories=categories, numbers=noise, missing=missing
         )
@@ -132,7 +137,9 @@ def run(
     plot: str | None,
     as_json: bool,
     scheduler: str | None = None,
+    jobs: int | None = None,
 ) -> None:
+    check_jobs(jobs, scheduler)
     if roles.noise is not None and settings["noise"] is not None:
         raise InputError("Pass --noise or --noise-column, not both.")
     if roles.order and not (settings["likelihood"] or "ordinal").lower().startswith("ordinal"):
@@ -140,7 +147,7 @@ def run(
     check_destination("--out", out, data=source.path)
     check_destination("--plot", plot, data=source.path, model=out)
     check_picture("--plot", plot)
-    with connected(scheduler):
+    with processes(jobs), connected(scheduler):
         model, X, y, facts = _read(source, roles, settings)
         with activity.shown(f"Fitting {len(X):,} rows"):
             model.fit(X, y, **facts)
@@ -163,4 +170,7 @@ def _read(source: Source, roles: Roles, settings: dict[str, Any]) -> tuple[Any, 
         X, y, noise = roles.split(cells, source.missing)
         facts = read_facts(cells, roles.facts, source.missing)
         facts |= {} if noise is None else {"noise": noise}
-    return estimator(settings, y, facts), X, y, facts  # after the spinner, since it may speak
+    model = estimator(settings, y, facts)  # after the spinner, since it may speak
+    if roles.by:
+        model = covary.ByGroup(model, listed_columns(roles.by, cells))
+    return model, X, y, facts

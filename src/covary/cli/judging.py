@@ -153,6 +153,11 @@ def _load(path: str) -> Any:
             f"{path} holds a Forecaster. Judge it with covary check {path}, with no table, and see "
             "its parts with covary forecast --components."
         )
+    if hasattr(model, "models_"):
+        raise InputError(
+            f"{path} holds a model for each group. See their leave-one-out scores with covary "
+            f"report {path}, or judge one of its models_ in Python."
+        )
     if not hasattr(model, "importance"):
         raise InputError(f"{path} holds a {type(model).__name__}, which has no target to judge by.")
     return model

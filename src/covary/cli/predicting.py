@@ -4,12 +4,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 import covary
-from covary import progress
 from covary.cli import activity
 from covary.cli.destinations import check_destination
 from covary.cli.fitting import read_facts
@@ -19,6 +19,7 @@ from covary.cli.source import Source
 from covary.cli.writing import row_blocks, write_csv, write_json
 from covary.errors import InputError, listing, warn
 from covary.files import atomic_write
+from covary.numerics.jobs import run_jobs
 from covary.report.text import count
 from covary.tables.labels import class_name
 from covary.tables.names import match_names, unique_names
@@ -129,20 +130,18 @@ def _echoed_names(names: list[str], results: Sequence[str]) -> list[str]:
 def _predict(
     model: Any, table: pd.DataFrame, facts: dict[str, Any], request: Request
 ) -> pd.DataFrame:
-    if not hasattr(model, "forecast"):  # which is there to go beyond its rows
+    # A forecaster is there to go beyond its rows, and each group has its own range.
+    if not hasattr(model, "forecast") and not hasattr(model, "models_"):
         # Flag surprises once for the whole file, then keep each block from doing so again.
         points, grown = model.schema_.read(table)
         model.schema_.flag_surprises(points, grown, table)
         model.schema_ = grown
-    _check_facts(model, facts, request)
-    parts = []
+    _check_facts(next(iter(getattr(model, "models_", {}).values()), model), facts, request)
+    ask, jobs = partial(model.predict_table, level=request.level, latent=request.latent), []
     for rows in row_blocks(table):
-        progress.report(f"Predicting: {rows.start:,} of {len(table):,} rows done")
         known = {name: values.iloc[rows] for name, values in facts.items()}
-        parts.append(
-            model.predict_table(table.iloc[rows], request.level, latent=request.latent, **known)
-        )
-    results = pd.concat(parts)
+        jobs.append(partial(ask, table.iloc[rows], **known))
+    results = pd.concat(run_jobs(jobs, activity="Predicting blocks of rows"))
     if hasattr(model, "classes_"):
         results["label"] = results["label"].map(class_name)
     return results

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,15 @@ def check_jobs(jobs: int | None, address: str | None) -> None:
         raise InputError("--jobs cannot be 0. Give a number of processes, or -1 for all cores.")
     if jobs is not None and address is not None:
         raise InputError("Pass --jobs, for this machine's cores, or --scheduler, not both.")
+
+
+def processes(jobs: int | None) -> AbstractContextManager[object]:
+    """`--jobs`, for whatever work is independent."""
+    if jobs is None:
+        return nullcontext()
+    from joblib import parallel_config
+
+    return parallel_config(n_jobs=jobs)
 
 
 @contextmanager

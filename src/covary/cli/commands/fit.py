@@ -41,6 +41,7 @@ def fit(
     json: Json = False,
     columns: Columns = None,
     ignore: Ignore = None,
+    by: Annotated[list[str] | None, option("A,B", "Fit one model for each group of rows.")] = None,
     kernel: Annotated[Text, option("TEXT", 'Such as "Matern(nu=1.5) + Linear()".')] = None,
     mean: Annotated[str, option("NAME", "constant, zero or linear.")] = "constant",
     noise: Annotated[float | None, option("VARIANCE", "Hold the noise; 0 for none.")] = None,
@@ -61,6 +62,7 @@ def fit(
     solver: Annotated[str, option("NAME", "auto, or a solver such as dense.")] = "auto",
     warp: Annotated[str, option("NAME", "auto, none or log.")] = "auto",
     seed: Seed = 0,
+    jobs: Annotated[int | None, option("N", "Fit in this many processes.")] = None,
     scheduler: Scheduler = None,
     separator: Separator = None,
     decimal: Decimal = None,
@@ -78,7 +80,14 @@ def fit(
         source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
         facts = _facts(exposure=exposure, trials=trials, censored=censored)
         roles = fitting.Roles(
-            target, noise_column, columns or [], ignore or [], category or [], facts, order or []
+            target,
+            noise_column,
+            columns or [],
+            ignore or [],
+            category or [],
+            facts,
+            order or [],
+            by or [],
         )
         settings = {
             "kernel": kernel,
@@ -91,7 +100,7 @@ def fit(
             "warp": None if warp.lower() == "none" else warp,
             "random_state": seed,
         }
-        fitting.run(source, roles, settings, out, plot, json, scheduler)
+        fitting.run(source, roles, settings, out, plot, json, scheduler, jobs)
 
 
 def predict(
