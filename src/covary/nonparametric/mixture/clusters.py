@@ -124,8 +124,9 @@ class Clusters:
         np.einsum("kii->ki", A)[:] = np.sqrt(2 * rng.standard_gamma(halves(nu, mean.shape[1])))
         root = root @ A
         step = np.linalg.solve(root.mT, rng.standard_normal((*mean.shape, 1)))[..., 0]
-        gammas = rng.standard_gamma(self._dirichlet[0]) + 1e-300
-        levels = np.log(gammas / self.prior.by_level(self.prior.by_column(gammas)))
+        if (levels := self.tally.levels).size:
+            gammas = rng.standard_gamma(self._dirichlet[0]) + 1e-300
+            levels = np.log(gammas / self.prior.by_level(self.prior.by_column(gammas)))
         mean = mean + step / np.sqrt(kappa)[:, None]
         return Components(np.zeros(len(nu)), mean, root @ root.mT, np.full(len(nu), np.inf), levels)
 

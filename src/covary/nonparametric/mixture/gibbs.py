@@ -40,29 +40,23 @@ class Chain:
 
     def step(self, proposals: int = 2) -> Draw:
         """One scan of the rows, some split–merge proposals, and everything else once."""
-        self.scan()
-        self.split_merge(proposals)
+        self.split_merge(proposals, self.scan())
         return self.refresh()
 
-    def scan(self) -> None:
+    def scan(self) -> gibbs_loops.Room:
+        """Returns its room, which other moves may use until the prior changes."""
         labels, row, uniforms = self.labels + 1, 0, self.rng.random(self.rows.size)
         while row < len(labels):
-            slots = int(labels.max()) + _SPARE_SLOTS
-            row = gibbs_loops.scan(self._room(slots), labels, uniforms, np.empty(slots), row)
+            room = self._room(slots := int(labels.max()) + _SPARE_SLOTS)
+            row = gibbs_loops.scan(room, labels, uniforms, np.empty(slots), row)
         self.labels = _compact(labels)
+        return room
 
-    def split_merge(self, proposals: int) -> None:
-        n, rng, labels = self.rows.size, self.rng, self.labels
-        room, sides = self._room(4), np.empty(n, dtype=np.int64)
-        for proposal in range(proposals if n > 1 else 0):
-            i, j = divmod(int(rng.integers(n * (n - 1))), n - 1)
-            j += j >= i
-            members = (labels == labels[i]) | (labels == labels[j])
-            members[i] = members[j] = False
-            order = np.concatenate([(i, j), rng.permutation(np.flatnonzero(members))])
-            pair = np.array([labels[i], labels[j], n + proposal])
-            gibbs_loops.split_merge(room, labels, order, pair, rng.random(len(order)), sides)
-        self.labels = _compact(labels)
+    def split_merge(self, proposals: int, room: gibbs_loops.Room | None = None) -> None:
+        if (n := self.rows.size) > 1:
+            uniforms, work = self.rng.random((proposals, 2 * n + 2)), np.zeros((2, n), np.int64)
+            gibbs_loops.split_merge(room or self._room(4), self.labels, uniforms, *work)
+        self.labels = _compact(self.labels)
 
     def refresh(self) -> Draw:
         """All but the partition, with the clusters' parameters drawn for the while."""
@@ -102,17 +96,14 @@ class Chain:
 
     def _room(self, slots: int) -> gibbs_loops.Room:
         prior, (n, d) = self.prior, self.rows.numbers.shape
-        size = np.arange(n + 1.0)
-        heights = gammaln((prior.nu + size + 1) / 2) - gammaln((prior.nu + size + 1 - d) / 2)
-        heights -= d / 2 * np.log(np.pi * (1 + 1 / (prior.kappa + size)))
-        size[0] = prior.alpha
+        heights, kappa, nu = np.empty(n + 1), float(prior.kappa), float(prior.nu)
+        gibbs_loops.fill_heights(heights, d, float(prior.alpha), kappa, nu)
         empty: tuple[Any, ...] = (
             np.int64(0), np.zeros(d), np.diag(1 / prior.psi), np.log(prior.psi).sum(),
             prior.pseudocounts, prior.by_column(prior.pseudocounts),
         )  # fmt: skip
         state = [part[None].repeat(slots, axis=0) for part in empty]
-        constants = prior.kappa, prior.nu, heights + np.log(size)
-        return gibbs_loops.Room._make([*self.filled, *constants, *state, np.empty(d + 3)])
+        return gibbs_loops.Room._make([*self.filled, kappa, nu, heights, *state, np.empty(d + 3)])
 
 
 def _compact(labels: Indices) -> Indices:

@@ -30,8 +30,23 @@ class Room(NamedTuple):
     work: Array
 
 
+_ROUNDING = 1.0  # nats
 # As plain literals, each would make Numba compile another copy of the function that it goes to.
 _JOIN, _LEAVE, _GUEST, _WHOLE = np.int64(1), np.int64(-1), np.int64(0), np.int64(3)
+
+
+@compiled
+def fill_heights(out: Array, columns: int, alpha: float, kappa: float, nu: float) -> None:
+    """Those of `Room`. Γ(x + 1) = x Γ(x) links each ratio of gammas to the last but one."""
+    gammas = earlier = 0.0
+    for size in range(len(out)):
+        high, low = (nu + size + 1) / 2, (nu + size + 1 - columns) / 2
+        if size < 2:
+            gammas, earlier = math.lgamma(high) - math.lgamma(low), gammas
+        else:
+            gammas, earlier = earlier + math.log((high - 1) / (low - 1)), gammas
+        width = math.log(math.pi * (1 + 1 / (kappa + size)))
+        out[size] = gammas - columns / 2 * width + math.log(size if size else alpha)
 
 
 @inlined
@@ -141,16 +156,82 @@ def scan(room: Room, labels: Indices, uniforms: Array, weights: Array, start: in
     return len(labels)
 
 
+@inlined
+def _log_evidence(room: Room, labels: Indices, rows: Indices, first: int, second: int) -> float:
+    """Of those `rows` that have either label, as one cluster. It works in slot 1."""
+    d, size, origin = room.X.shape[1], 0, -1
+    _clear(room, _JOIN)
+    total, psi = room.mean[1], room.inverse[1]
+    for a in range(d):
+        psi[a, a] = 1 / psi[a, a]
+    value = 0.0
+    for i in rows:
+        if labels[i] == first or labels[i] == second:
+            origin = i if origin < 0 else origin  # sums about a member keep their digits
+            for a in range(d):
+                room.work[a] = room.X[i, a] - room.X[origin, a]
+                total[a] += room.work[a]
+                for b in range(a + 1):
+                    psi[a, b] += room.work[a] * room.work[b]
+            for column in range(room.codes.shape[1]):
+                code = room.codes[i, column]
+                if code >= 0:
+                    value += math.log(room.levels[1, code] / room.totals[1, column])
+                    room.levels[1, code] += 1
+                    room.totals[1, column] += 1
+            value += room.heights[size]
+            size += 1
+    log_det, pull = 0.0, room.kappa * size / (room.kappa + size)
+    for a in range(d):  # Ψ, and its Cholesky factor in place
+        room.work[a] = room.X[origin, a] + total[a] / size
+        for b in range(a + 1):
+            rest = psi[a, b] - total[a] * total[b] / size + pull * room.work[a] * room.work[b]
+            for c in range(b):
+                rest -= psi[a, c] * psi[b, c]
+            psi[a, b] = math.sqrt(rest) if a == b else rest / psi[b, b]
+        log_det += 2 * math.log(psi[a, a])
+    return value + (room.nu * room.log_det[0] - (room.nu + size) * log_det) / 2
+
+
 @compiled
 def split_merge(
-    room: Room, labels: Indices, order: Indices, pair: Indices, uniforms: Array, sides: Indices
+    room: Room, labels: Indices, uniforms: Array, order: Indices, sides: Indices
+) -> None:
+    """A proposal for each row of `uniforms`, which is two longer than twice the labels."""
+    n = len(labels)
+    for proposal in range(len(uniforms)):
+        chance = uniforms[proposal]
+        i, j = int(chance[-1] * n), int(chance[-2] * (n - 1))
+        j += j >= i
+        first, second, count = labels[i], labels[j], 2
+        order[0], order[1] = i, j
+        for row in range(n):
+            if (labels[row] == first or labels[row] == second) and row != i and row != j:
+                place = 2 + int(chance[n + count - 2] * (count - 1))  # a shuffle, inside out
+                order[count] = order[place]
+                order[place] = row
+                count += 1
+        rows = order[:count]
+        if first != second:
+            # The chance of the reverse proposal is at most 1, so evidence alone fails most merges.
+            gain = 0.0
+            for a, b, sign in ((first, second, 1), (first, first, -1), (second, second, -1)):
+                gain += sign * _log_evidence(room, labels, rows, a, b)
+            if gain + _ROUNDING < math.log(chance[0]):
+                continue
+        _allocate(room, labels, rows, n + proposal, chance, sides)
+
+
+@inlined
+def _allocate(
+    room: Room, labels: Indices, order: Indices, fresh: int, uniforms: Array, sides: Indices
 ) -> None:
     """Split the pair's cluster between them, or merge their two: Dahl's sequential allocation.
 
     Slots 1 and 2 hold the parts, and 3 the whole. Rows join in the random `order`, which starts
     with the pair and holds only the rows of their clusters.
     """
-    first, second = pair[0], pair[1]
+    first, second = labels[order[0]], labels[order[1]]
     splitting = first == second
     for k in range(1, 4):
         _clear(room, k)
@@ -173,7 +254,7 @@ def split_merge(
     if math.log(uniforms[0]) < (log_odds if splitting else -log_odds):
         for place in range(len(order)):
             if sides[place]:
-                labels[order[place]] = pair[2] if splitting else first
+                labels[order[place]] = fresh if splitting else first
 
 
 @compiled

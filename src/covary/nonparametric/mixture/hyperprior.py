@@ -25,6 +25,12 @@ def nu_grid(columns: int) -> Array:
     return columns + np.geomspace(1, 30 * (columns + 1), 40)
 
 
+@cache
+def _wishart_constants(columns: int) -> Array:
+    nu = nu_grid(columns)
+    return columns * nu / 2 * np.log(nu / 2) - gammaln(halves(nu, columns)).sum(axis=1)
+
+
 def first_prior(rows: Rows, edges: Indices, alpha: float | None) -> Prior:
     d = rows.numbers.shape[1]
     counts = np.bincount(rows.codes[rows.codes >= 0], minlength=edges[-1]).astype(float) + 0.5
@@ -72,7 +78,7 @@ def draw_spreads(prior: Prior, drawn: Components, rng: np.random.Generator) -> P
     shape = SHAPE + count * nu / 2
     rate = RATE + np.outer(nu / 2, np.einsum("kii->i", drawn.precision))
     at = choose(
-        count * (d * nu / 2 * np.log(nu / 2) - gammaln(halves(nu, d)).sum(axis=1))
+        count * _wishart_constants(d)
         + nu / 2 * np.linalg.slogdet(drawn.precision)[1].sum()
         + d * gammaln(shape)
         - shape * np.log(rate).sum(axis=1),
