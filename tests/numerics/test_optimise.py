@@ -30,3 +30,17 @@ def test_it_backs_away_from_where_the_function_fails():
 
     assert_allclose(climb(function, [0.0]).x, 0.9, atol=1e-6)
     assert not climb(function, [2.0]).converged
+
+
+def test_many_variables_of_very_different_scales_take_few_steps():
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(300, 300)))[0]
+    B, top, calls = axes * np.geomspace(1e-3, 1e5, 300) @ axes.T, 3 * rng.normal(size=300), []
+
+    def bowl(x):
+        calls.append(x)
+        return -0.5 * (x - top) @ B @ (x - top), B @ (top - x)
+
+    bounds = np.full(300, -np.inf), np.full(300, np.inf)
+    assert_allclose(maximise(bowl, lambda x: B, np.zeros(300), bounds, 1e-12).x, top, atol=1e-4)
+    assert len(calls) < 12

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from covary.numerics import Array, Mask
 
@@ -16,6 +17,7 @@ _MOST_STEPS = 500
 _FIRST_REFRESH = 8  # steps until the curvature is estimated anew; then twice as many, and so on
 _WIDEST = 3.0  # of the trust region, in any one variable
 _DAMPINGS = np.geomspace(1e-12, 1, 80)
+_MANY, _DIRECTIONS = 120, 20  # variables, and the size of the subspace that is then searched
 
 
 class Peak(NamedTuple):
@@ -72,7 +74,7 @@ def _step(B: Array, gradient: Array, free: Mask, radius: float) -> tuple[Array, 
     step = np.zeros(len(free))
     if not free.any():
         return step, 0.0
-    values, vectors = np.linalg.eigh(B[np.ix_(free, free)])
+    values, vectors = _spectrum(B if free.all() else B[np.ix_(free, free)], gradient[free])
     values, along = np.maximum(values, 0)[:, None], (vectors.T @ gradient[free])[:, None]
     most = np.linalg.norm(along) / radius + 1e-300
     steps = along / (values + most * _DAMPINGS)
@@ -80,6 +82,31 @@ def _step(B: Array, gradient: Array, free: Mask, radius: float) -> tuple[Array, 
     gains = (along * steps - 0.5 * values * steps**2).sum(axis=0)
     step[free] = vectors @ steps[:, np.argmax(lengths <= radius * (1 + 1e-9))]
     return step, float(gains[np.argmax(lengths <= _WIDEST * (1 + 1e-9))])
+
+
+def _spectrum(B: Array, gradient: Array) -> tuple[Array, Array]:
+    """B's eigenpairs or, if it is large, those within a subspace that holds the damped steps.
+
+    They run from Newton's step to the gradient, so it is spanned by powers of B and of its inverse.
+    """
+    if len(B) < _MANY or not gradient.any():
+        return np.linalg.eigh(B)
+    L, failed = lapack.dpotrf(B, lower=True)
+    if failed:
+        return np.linalg.eigh(B)
+    basis = [gradient / np.linalg.norm(gradient)]
+    for k in range(_DIRECTIONS):
+        last, known = basis[max(k - 1, 0)], np.array(basis)
+        new = B @ last if k % 2 else lapack.dpotrs(L, last, lower=True)[0]
+        size = np.linalg.norm(new)
+        for _ in range(2):  # once leaves rounding error along the others
+            new -= (known @ new) @ known
+        if (left := np.linalg.norm(new)) <= 1e-12 * size:
+            break
+        basis.append(new / left)
+    Q = np.array(basis)
+    values, vectors = np.linalg.eigh(Q @ B @ Q.T)
+    return values, Q.T @ vectors
 
 
 def _secant_update(B: Array, step: Array, change: Array) -> Array:

@@ -22,10 +22,12 @@ def decay(x: float) -> float:
     bounded = min(x, 700.0)
     halvings = np.floor(bounded * 1.4426950408889634 + 0.5)
     r = halvings * 0.6931471803691238 - bounded + halvings * 1.9082149292705877e-10
-    series = 1 + r * (1 / 12)
-    series = 1 / 3628800 + r * (1 / 39916800) * series
-    series = 1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * series))
-    series = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * series))
-    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * series)))
+    # Estrin's scheme: Horner's is one long chain, in which each step waits for the last.
+    r2 = r * r
+    r4 = r2 * r2
+    low = (1 + r) + r2 * (1 / 2 + r * (1 / 6))
+    middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
+    high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800 + r * (1 / 39916800))
+    series = (low + r4 * middle) + r4 * r4 * (high + r4 * (1 / 479001600))
     scale = _float_from_bits((1023 - np.int64(np.int32(halvings))) << 52)
     return series * scale if x < 700.0 else 0.0
