@@ -25,23 +25,32 @@ _MOST_ROWS = 10_000
 _MOST_VALUES = 1000
 
 
+type Draws = Callable[[Array | None, int, np.random.Generator], Array]
+
+
 @dataclass(frozen=True)
 class Response:
     """A model as a function of its inputs, and the rows that it is studied on.
 
-    `function(table, count, rng)` gives the target's expected value, or each class's probability, of
-    shape (rows, outputs), and that many joint draws of it, of shape (count, rows, outputs).
+    `function(table)` gives the target's expected value, or each class's probability, of shape
+    (rows, outputs), and `draws(A, count, rng)`: joint draws of that or, given A, of A times it.
     """
 
-    function: Callable[[Table, int, np.random.Generator], tuple[Array, Array]]
+    function: Callable[[Table], tuple[Array, Draws]]
     schema: Schema
     points: Array  # one row an input, with NaN for an empty cell
     target: str
     classes: tuple[str, ...] = ()  # those with a probability, if the target is one of classes
 
-    def __call__(self, points: Array, count: int, seed: Any = 0) -> tuple[Array, Array]:
+    def __call__(self, points: Array) -> tuple[Array, Draws]:
         with quietly():
-            return self.function(self.schema.write(points), count, generator(seed))
+            mean, draws = self.function(self.schema.write(points))
+
+        def quiet_draws(A: Array | None, count: int, rng: np.random.Generator) -> Array:
+            with quietly():
+                return draws(A, count, rng)
+
+        return mean, quiet_draws
 
     @property
     def varying(self) -> list[int]:
@@ -79,18 +88,23 @@ def importance(response: Response, random_state: Any) -> pd.DataFrame:
         moved[k] = response.points[k, theirs]
         both = np.hstack([response.points[:, ours], moved])
         if k in varying:
-            rows[column.name] = _size_of_change(*response(both, _DRAWS, rng))
+            rows[column.name] = _size_of_change(response, both, rng)
     frame = pd.DataFrame(rows, index=["importance", "std"]).T.rename_axis("column")
     return frame.sort_values("importance", ascending=False, kind="stable")
 
 
-def _size_of_change(mean: Array, draws: Array) -> tuple[float, float]:
-    change, changes = mean[:_PAIRS] - mean[_PAIRS:], draws[:, :_PAIRS] - draws[:, _PAIRS:]
+def _size_of_change(
+    response: Response, both: Array, rng: np.random.Generator
+) -> tuple[float, float]:
+    mean, draw = response(both)
+    change = mean[:_PAIRS] - mean[_PAIRS:]
     squares = (change**2).mean(axis=1) / 2
     if not (size := np.sqrt(squares.mean())):
+        changes = draw(np.kron([1, -1], np.eye(_PAIRS)), _DRAWS, rng)
         return 0.0, float(np.sqrt(np.mean(changes**2) / 2))
     # The delta method, for both parts.
-    doubt = np.var((changes * change).mean(axis=(1, 2)) / (2 * size))
+    along = np.einsum("doo->d", draw(np.kron([1, -1], change.T), _DRAWS, rng)) / change.size
+    doubt = np.var(along / (2 * size))
     return float(size), float(np.sqrt(doubt + squares.var() / (4 * size**2 * _PAIRS)))
 
 
@@ -125,17 +139,17 @@ def effect(response: Response, name: str | int, values: Any, random_state: Any) 
     # there, give its shape: exactly, unless this input interacts with others.
     anchor, anchored = len(values) // 2, points.copy()
     anchored[position] = values[anchor]
-    levels = response(anchored[:, : 1 if alone else n], 0)[0]
+    levels = response(anchored[:, : 1 if alone else n])[0]
     order = np.argsort(levels[:, 0], kind="stable")
     grid = np.tile(
         points[:, order[(np.arange(size) * 2 + 1) * len(order) // (2 * size)]], len(values)
     )
     grid[position] = np.repeat(values, size)
-    mean, draws = response(grid, _DRAWS, rng)
+    mean, draw = response(grid)
     mean = mean.reshape(len(values), size, -1)
     shift = levels.mean(axis=0) - mean[anchor].mean(axis=0)
     curve = mean.mean(axis=1) + shift
-    draws = draws.reshape(len(draws), *mean.shape).mean(axis=2) + shift
+    draws = draw(np.kron(np.eye(len(values)), np.full(size, 1 / size)), _DRAWS, rng) + shift
     if 1 < size < n:
         draws += _sampling_errors(mean - mean[anchor], n, rng)
     if response.classes:

@@ -14,7 +14,7 @@ from covary.kernels.geometry import Axes, Axis, embed, merged
 from covary.kernels.layouts import PAIRS_A_BAND, Band, Diagonal, Layout, PointGradients
 from covary.numerics import Array, Indices, Mask
 from covary.numerics.memory import require_memory
-from covary.numerics.threads import blocks, parallel_map
+from covary.numerics.threads import blocks, parallel_map, parallel_sum
 from covary.parameters import Fixed, Guess, Parametrised, parameter
 
 Pullback = Callable[[Array, PointGradients | None], Array]
@@ -69,6 +69,11 @@ class Kernel(Parametrised):
         raise NotImplementedError
 
     @property
+    def summands(self) -> tuple[Any, ...]:
+        """The terms of a sum, or else itself."""
+        return (self,)
+
+    @property
     def size(self) -> float:
         """Roughly its variance."""
         variances = (getattr(owner, name) for owner, name in self.walk() if name == "variance")
@@ -84,6 +89,8 @@ class Kernel(Parametrised):
     def times(self, A: Array, B: Array, M: Array | None) -> Array:
         """k(A, B) M, a band at a time. None stands for the identity."""
         width = B.shape[1]
+        if M is None and A.shape[1] * width <= PAIRS_A_BAND:
+            return self.block(A, slice(0, A.shape[1]), B)[0]
         out = np.empty((A.shape[1], width if M is None else M.shape[1]))
 
         def fill(rows: slice) -> None:
@@ -92,6 +99,18 @@ class Kernel(Parametrised):
 
         parallel_map(fill, blocks(len(out), PAIRS_A_BAND // max(width, 1)))
         return out
+
+    def form(self, X: Array, A: Array) -> Array:
+        """A k(X, X) Aᵀ, from one triangle of the kernel."""
+
+        def half(rows: slice) -> tuple[Array]:
+            weights = A[:, rows.start :].T.copy()
+            weights[: rows.stop - rows.start] /= 2  # the block on the diagonal comes whole
+            return (A[:, rows] @ (self.block(X, rows, X[:, rows.start :].copy())[0] @ weights),)
+
+        n = X.shape[1]
+        total = parallel_sum(half, blocks(n, PAIRS_A_BAND // max(n, 512)))[0]
+        return total + total.T
 
     def diagonal(self, A: Array) -> Array:
         return self.evaluate(A, A, Diagonal(A.shape[1]))[0]
@@ -250,6 +269,10 @@ class Combination(Kernel):
 
 class Sum(Combination):
     symbol = " + "
+
+    @property
+    def summands(self) -> tuple[Any, ...]:
+        return self.kernels
 
     def evaluate(self, A: Array, B: Array, layout: Layout) -> tuple[Array, Pullback]:
         terms, pullbacks = zip(*(k.evaluate(A, B, layout) for k in self.kernels), strict=True)

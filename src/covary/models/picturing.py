@@ -59,12 +59,12 @@ def plot_map(model: Any, x: str | int | None, y: str | int | None, output: Any) 
         if is_additive(model):
             latent = model.predict_dist(response.schema.write(points), latent=True)
             std = latent.std if latent.std.ndim == 1 else latent[response.target].std
-            return response(points, 0)[0], std
+            return response(points)[0], std
         means, stds = [], []
         for block in blocks(points.shape[1], _MAP_BLOCK):  # draws need not be joint across blocks
-            mean, draws = response(points[:, block], _MAP_DRAWS)
+            mean, draws = response(points[:, block])
             means.append(mean[:, k])
-            stds.append(draws[..., k].std(axis=0))
+            stds.append(draws(None, _MAP_DRAWS, generator(0))[..., k].std(axis=0))
         return np.concatenate(means), np.concatenate(stds)
 
     name = label(response.classes[k] if response.classes else response.target)

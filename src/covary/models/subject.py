@@ -12,7 +12,8 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from covary.diagnose.examples import Examples
-from covary.diagnose.influence import Response
+from covary.diagnose.influence import Draws, Response
+from covary.distributions.totals import draw_totals
 from covary.errors import InputError, choices
 from covary.likelihoods import Likelihood
 from covary.likelihoods.gaussian import Additive
@@ -171,27 +172,31 @@ def is_additive(model: Any) -> bool:
     return not isinstance(likelihood, Likelihood) or isinstance(likelihood, Additive)
 
 
-def _expected(
-    model: Any, output: int | None, X: Table, count: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
+def _expected(model: Any, output: int | None, X: Table) -> tuple[Array, Draws]:
     mean = model.predict(X).reshape(len(X), -1)[:, [output or 0]]
-    if not count:
-        return mean, np.zeros((0, *mean.shape))
-    latent = model.predict_dist(X, latent=True)
-    latent = latent if output is None else latent[output]
-    f = latent.sample(count, rng)
-    if not is_additive(model):
-        return mean, model.likelihood_.on(None).response(f)[..., None]
-    # Under a warp f is the median, and the noise adds a little to the mean.
-    return mean, mean + (f - latent.mean)[..., None]
+
+    def draws(A: Array | None, count: int, rng: np.random.Generator) -> Array:
+        latent = model.predict_dist(X, latent=True)
+        latent = latent if output is None else latent[output]
+        if not is_additive(model):
+            f = latent.sample(count, rng)
+            return _totals(A, model.likelihood_.on(None).response(f)[..., None])
+        f = latent.sample(count, rng) if A is None else draw_totals(latent, A, count, rng)
+        # Under a warp f is the median, and the noise adds a little to the mean.
+        return _totals(A, mean - latent.mean[:, None]) + f[..., None]
+
+    return mean, draws
 
 
-def _probabilities(
-    model: Any, shown: slice, X: Table, count: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    mean = model.predict_proba(X)[:, shown]
-    if not count:
-        return mean, np.zeros((0, *mean.shape))
-    f = model.predict_dist(X, latent=True).sample(count, rng)
-    by_code = model.likelihood_.chances_given(np.moveaxis(f, 1, -1))
-    return mean, np.moveaxis(by_code[model._coding.codes[shown]], 0, -1)
+def _probabilities(model: Any, shown: slice, X: Table) -> tuple[Array, Draws]:
+    def draws(A: Array | None, count: int, rng: np.random.Generator) -> Array:
+        f = model.predict_dist(X, latent=True).sample(count, rng)
+        by_code = model.likelihood_.chances_given(np.moveaxis(f, 1, -1))
+        return _totals(A, np.moveaxis(by_code[model._coding.codes[shown]], 0, -1))
+
+    return model.predict_proba(X)[:, shown], draws
+
+
+def _totals(A: Array | None, values: Array) -> Array:
+    """The rows are on the last axis but one."""
+    return values if A is None else np.moveaxis(np.tensordot(A, values, (1, -2)), 0, -2)

@@ -30,7 +30,7 @@ def add_draws(
     margin = 0.03 * (column.high - column.low)
     points = _typical(response, 400)
     points[position] = np.linspace(column.low - margin, column.high + margin, 400)
-    draws = response(points, count, rng)[1][:, :, 0]
+    draws = response(points)[1](None, count, rng)[:, :, 0]
     along = positions(axes.xaxis, column, points[position])
     axes.plot(along, draws.T, color="C1", lw=0.7, alpha=0.8)[0].set_label("draws of the function")
     figure.legends.clear()
