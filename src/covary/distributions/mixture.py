@@ -4,22 +4,37 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
-from scipy.special import logsumexp
 
 from covary.distributions.base import Distribution
 from covary.distributions.inversion import invert
+from covary.distributions.normal import Normal
 from covary.distributions.side_by_side import SideBySide
 from covary.numerics import Array
+
+_MOST_STACKED = 2**15  # values; past that the interpreter's share of the time is slight
 
 
 class Mixture(Distribution):
     def __init__(self, components: Sequence[Distribution]) -> None:
         self.components, self.whole = components, components[0].whole
-        self.mean = self._average(lambda c: c.mean)
-        self.var = self._average(lambda c: c.var + (c.mean - self.mean) ** 2)
+        self._stacked = _stacked(components)
+        self.mean = self._by_row(lambda c: c.mean)
+        self.var = self._by_row(lambda c: c.var + (c.mean - self.mean) ** 2)
 
     def _average(self, read: Callable[[Distribution], Array]) -> Array:
         return reduce(np.add, map(read, self.components)) / len(self.components)
+
+    def _by_row(self, read: Callable[[Distribution], Array]) -> Array:
+        """The average of what each row tells by itself."""
+        if self._stacked is None:
+            return self._average(read)
+        return read(self._stacked).sum(axis=0) / len(self.components)
+
+    def _each(self, read: Callable[[Distribution], Array]) -> Array:
+        """The same of each component, on a new first axis."""
+        if self._stacked is None:
+            return np.array([read(component) for component in self.components])
+        return read(self._stacked)
 
     @classmethod
     def of(cls, components: Sequence[Distribution]) -> Distribution:
@@ -39,15 +54,17 @@ class Mixture(Distribution):
         return self._average(lambda c: c.cov) + offsets.T @ offsets / len(offsets)
 
     def _cdf(self, y: Array) -> Array:
-        return self._average(lambda c: c._cdf(y))
+        return self._by_row(lambda c: c._cdf(y))
 
     def _log_prob(self, y: Array) -> Array:
-        each = [c._log_prob(y) for c in self.components]
-        return logsumexp(each, axis=0) - np.log(len(each))
+        each = self._each(lambda c: c._log_prob(y))
+        top = np.where(np.isfinite(top := each.max(axis=0)), top, 0.0)
+        with np.errstate(divide="ignore"):  # SciPy's logsumexp takes five times as long
+            return top + np.log(np.exp(each - top).mean(axis=0))
 
     def _bracket(self, q: Array) -> Array:
-        low, high = np.swapaxes([c._bracket(q) for c in self.components], 0, 1)
-        return np.array([low.min(axis=0), high.max(axis=0)])
+        ends = self._each(lambda c: np.stack(list(c._bracket(q)), axis=-1))
+        return np.array([ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)])
 
     def _quantile(self, q: Array) -> Array:
         return invert(self, q, *self._bracket(q))
@@ -61,3 +78,12 @@ class Mixture(Distribution):
 
     def _linear(self, A: Array) -> Distribution:
         return Mixture([c._linear(A) for c in self.components])
+
+
+def _stacked(components: Sequence[Distribution]) -> Normal | None:
+    """Normals of few rows as one, whose arrays have a first axis for the components."""
+    small = len(components) * len(components[0]) <= _MOST_STACKED
+    if not (small and all(type(component) is Normal for component in components)):
+        return None
+    means, variances = np.array([c.mean for c in components]), np.array([c.var for c in components])
+    return Normal.independent_rows(means, variances)

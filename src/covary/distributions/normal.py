@@ -59,7 +59,8 @@ class Normal(Distribution):
 
     @classmethod
     def independent_rows(cls, mean: Array, var: Array) -> Normal:
-        return cls.from_root(mean, np.zeros((len(mean), 0)), var)
+        zeros = np.zeros(mean.shape)
+        return cls(mean, Factor(np.zeros((len(mean), 0))), zeros, var + zeros)
 
     def shifted(self, by: Array) -> Normal:
         return Normal(self.mean + by, self.shared, self.var - self.independent, self.independent)

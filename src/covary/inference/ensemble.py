@@ -1,6 +1,7 @@
 """A fitted GP: its posterior at the mode of the hyperparameters, and at draws about that mode."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from covary.inference.evidence import Evidence
 from covary.inference.objective import Mode
 from covary.inference.process import Process, Query, Rows
 from covary.numerics import Array, Indices
+from covary.numerics.substitution import FEW
+from covary.solvers.abreast import Abreast
 from covary.solvers.base import Posterior
 
 _LATENT_DRAWS = 1024
@@ -42,19 +45,27 @@ class Member:
     def predict(self, query: Query, latent: bool, mean_only: bool) -> Distribution:
         if isinstance(self.posterior, Approximation):
             return self.posterior.predict(query, latent)
-        X, warp = self.process.warps.points(query.X), self.process.warps.target
-        mean, variance = self.posterior.moments(X, query.H, variance=bool(warp) or not mean_only)
-        mean += query.offset
+        X, wanted = self.process.warps.points(query.X), self.needs_variance(mean_only)
+        mean, variance = self.posterior.moments(X, query.H, wanted)
+        return self.distribution(query, X, mean + query.offset, variance, latent)
+
+    def needs_variance(self, mean_only: bool) -> bool:
+        return bool(self.process.warps.target) or not mean_only
+
+    def distribution(
+        self, query: Query, X: Array, mean: Array, variance: Array, latent: bool
+    ) -> Distribution:
+        """From the moments of f at X, which is on the warped scale as they are."""
+        warp = self.process.warps.target
         if latent:
             noise: Array | float = 0.0
         elif query.known_noise is None:
             noise = self.process.likelihood.noise
         else:
             noise = query.known_noise * np.exp(2 * warp.log_slope(warp.inverse(mean)))
-        joint = Joint(self.posterior, X, query.H)
-        return Warped.of(
-            Normal(mean, joint, variance, np.zeros_like(mean) + noise + query.gap_noise), warp
-        )
+        joint, independent = Joint(self.posterior, X, query.H), np.empty(len(mean))
+        np.add(noise, query.gap_noise, out=independent)
+        return Warped.of(Normal(mean, joint, variance, independent), warp)
 
     def leave_one_out(self, rows: Rows, wanted: Indices) -> Distribution:
         if isinstance(self.posterior, Approximation):
@@ -114,9 +125,19 @@ class Ensemble:
         """Those that predictions average over."""
         return self.draws or [self.mode]
 
+    @cached_property
+    def _abreast(self) -> Abreast | None:
+        return Abreast.of([member.posterior for member in self.members])
+
     def predict(self, query: Query, latent: bool, mean_only: bool) -> Distribution:
-        each = self.evidence.each(lambda m: m.predict(query, latent, mean_only), self.members)
-        return Mixture.of(each)
+        members = self.members
+        if not (0 < query.X.shape[1] <= FEW and self.draws and self._abreast):
+            each = self.evidence.each(lambda m: m.predict(query, latent, mean_only), members)
+            return Mixture.of(each)
+        X = np.array([member.process.warps.points(query.X) for member in members])
+        means, variances = self._abreast.moments(X, query.H, self.mode.needs_variance(mean_only))
+        parts = zip(members, X, means + query.offset, variances, strict=True)
+        return Mixture.of([member.distribution(query, *part, latent) for member, *part in parts])
 
     def leave_one_out(self, wanted: Indices) -> Distribution:
         rows = self.evidence.rows

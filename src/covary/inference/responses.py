@@ -11,7 +11,7 @@ import numpy as np
 
 from covary.inference.evidence import Evidence
 from covary.inference.process import Process
-from covary.kernels import Kernel, Stationary, Sum, pair_loops
+from covary.kernels import Kernel, Stationary, pair_loops
 from covary.kernels.layouts import Band, Metric, triangle_bands
 from covary.kernels.pair_loops import SQUARED_GAP
 from covary.numerics import Array, Indices
@@ -33,17 +33,13 @@ def kernel_responses(
         slots = (s for s in space.slots if any(s.owner is owner for owner in owners))
         return np.array([i for s in slots if name in (None, s.name) for i in s.entries], dtype=int)
 
-    def terms(process: Process) -> tuple[Kernel, ...]:
-        kernel = kernel_of(process)
-        return kernel.kernels if isinstance(kernel, Sum) else (kernel,)
-
     def moved(entries: Indices | int) -> Process:
         step = np.zeros(len(theta))
         step[entries] = STEP
         return space.process(theta + step)
 
     def product(job: tuple[Process, int]) -> Array:
-        term, X = terms(job[0])[job[1]], job[0].warps.points(raw)
+        term, X = kernel_of(job[0]).summands[job[1]], job[0].warps.points(raw)
         if len(alphas) > 1:
             return term.times(X, X, alphas.T).T
         return multiply(term, X, alphas[0])[None]
@@ -54,7 +50,8 @@ def kernel_responses(
     pairs = zip(warps.positions, warps.inputs, strict=True)
     bent = np.array([position for position, warp in pairs if len(entries(warp))], dtype=int)
     shifts = (moved(bends).warps.points(raw)[bent] - X[bent]) / STEP if len(bent) else X[:0]
-    for k, (term, known) in enumerate(zip(terms(process), terms(space.template), strict=True)):
+    for k, term in enumerate(kernel_of(process).summands):
+        known = kernel_of(space.template).summands[k]  # the slots know their owners as these
         left = np.concatenate([entries(*(owner for owner, _ in known.walk())), bends])
         if isinstance(term, Stationary) and type(term).evaluate is Stationary.evaluate:
             variance, scales = entries(known, name="variance"), entries(known, name="lengthscale")

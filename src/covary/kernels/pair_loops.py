@@ -4,6 +4,8 @@ Every built-in kernel is a function of a weighted sum, over inputs, of one of th
 Differences are taken before they are scaled, so timestamps and map coordinates keep their digits.
 """
 
+import numpy as np
+
 from covary.numerics import Array, Indices
 from covary.numerics.compiler import compiled, inlined
 
@@ -41,6 +43,17 @@ def band_sums(
             a, b, term, weight = A[inputs[k], i], B[inputs[k], first:], terms[k], weights[k]
             for j in range(len(row)):
                 row[j] += weight * _term(term, a, b[j])
+
+
+@compiled
+def abreast_sums(
+    A: Array, B: Array, inputs: Indices, terms: Indices, weights: Array, out: Array
+) -> None:
+    """The sums of all of A's points with all of B's, for each entry of their first axis."""
+    size, first = A.shape[2] * B.shape[2], np.int64(0)  # a literal would compile a second copy
+    for k in range(len(A)):
+        part = out[k * size : (k + 1) * size]
+        band_sums(A[k], B[k], inputs, terms, weights[k], first, A.shape[2], np.bool_(False), part)
 
 
 @compiled

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import lapack
 
-from covary.numerics import Array, blas
+from covary.numerics import Array, blas, substitution
 from covary.numerics.threads import blocks, own_threads, parallel_map, thread_count
 
 _LEAF = 128  # rows below which LAPACK is as fast
@@ -99,9 +99,20 @@ def square_triangle(W: Array) -> None:
 
 def solve_triangle(L: Array, B: Array, transpose: bool = False, overwrite: bool = False) -> Array:
     """L⁻¹B, or L⁻ᵀB."""
-    B = np.array(B, order="F", copy=None if overwrite else True)
-    _triangular(blas.trsm, L, B, transpose=transpose)
+    B = np.array(B, dtype=float, order="F", copy=None if overwrite else True)
+    if B.shape[1] <= substitution.FEW and L.flags.f_contiguous and B.shape[0] == len(L):
+        (substitution.backward if transpose else substitution.forward)(L.T, B.T)
+    else:
+        _triangular(blas.trsm, L, B, transpose=transpose)
     return B
+
+
+def whiten_rows(L: Array, B: Array) -> None:
+    """Each row b becomes L⁻¹b. B may be in either order."""
+    if B.flags.c_contiguous:
+        solve_triangle(L, B.T, overwrite=True)
+    else:
+        _triangular(blas.trsm, L, B, right=True, transpose=True)
 
 
 def covariance_root(C: Array) -> Array:

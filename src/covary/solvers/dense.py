@@ -13,7 +13,13 @@ from covary.kernels import Kernel
 from covary.kernels.base import Pullback
 from covary.kernels.layouts import Band, triangle_bands
 from covary.numerics import Array
-from covary.numerics.linalg import cholesky, invert_triangle, solve_triangle, square_triangle
+from covary.numerics.linalg import (
+    cholesky,
+    invert_triangle,
+    solve_triangle,
+    square_triangle,
+    whiten_rows,
+)
 from covary.numerics.memory import require_memory
 from covary.numerics.threads import blocks, parallel_map, parallel_sum
 from covary.solvers import triangle_loops
@@ -21,6 +27,7 @@ from covary.solvers.base import Gradient, NotCovariance, Observations, Posterior
 
 JITTERS = (0.0, 1e-12, 1e-10, 1e-8, 1e-6)  # as shares of the mean variance
 ROUNDING = 1e-14  # a pivot below this share of its variance is rounding error
+_WIDE = 128  # rows to predict
 _KEPT_BANDS = 4  # up to 720 rows, the kernel's work arrays are kept for the gradient
 
 
@@ -133,13 +140,16 @@ class DensePosterior(Posterior):
         conditional = self.kernel.diagonal(X) if variance else None
 
         def block(rows: slice) -> None:
-            cross = self.kernel.matrix(X[:, rows].copy(), self.data.X)
+            if rows.stop - rows.start < _WIDE:
+                cross = self.kernel.matrix(X[:, rows].copy(), self.data.X)
+            else:  # BLAS then solves from the right, which is faster for a small factor
+                cross = self.kernel.matrix(self.data.X, X[:, rows].copy()).T
             projected[rows] = cross @ self.solved
             if conditional is not None:
-                V = solve_triangle(self.L, cross.T, overwrite=True)
-                conditional[rows] -= np.einsum("ij,ij->j", V, V)
+                whiten_rows(self.L, cross)
+                conditional[rows] -= np.einsum("ij,ij->i", cross, cross)
 
-        parallel_map(block, blocks(X.shape[1], max(2**18 // len(self.L), 256)))
+        parallel_map(block, blocks(X.shape[1], max(2**16 // len(self.L), 256)))
         return projected, conditional
 
     def conditional_covariance(self, X: Array, A: Array | None = None) -> Array:
@@ -147,7 +157,7 @@ class DensePosterior(Posterior):
         if A is None:
             prior, cross = self.kernel.matrix(X, X), self.kernel.matrix(X, self.data.X).T
         else:
-            prior, cross = A @ self.kernel.times(X, X, A.T), self.kernel.times(self.data.X, X, A.T)
+            prior, cross = self.kernel.form(X, A), self.kernel.times(self.data.X, X, A.T)
         V = solve_triangle(self.L, cross, overwrite=True)
         return prior - V.T @ V
 
