@@ -6,7 +6,7 @@ from scipy.stats import chisquare
 
 import covary
 from covary import NUTS, Fixed, GPClassifier, GPRegressor, InputError, Param, priors
-from covary.inference import nuts
+from covary.inference import chains, nuts
 from covary.kernels import RBF
 
 X = np.linspace(0, 5, 8)
@@ -75,7 +75,7 @@ def test_a_classifier_averages_over_draws():
 
 def test_chains_that_disagree_are_an_error(monkeypatch):
     apart = np.random.default_rng(0).normal(size=(2, 50, 1)) + np.array([0, 9])[:, None, None]
-    monkeypatch.setattr(nuts, "_run", lambda *_, **__: (apart, np.zeros((2, 50), dtype=bool)))
+    monkeypatch.setattr(nuts, "run_chains", lambda *_, **__: (apart, np.zeros((2, 50), dtype=bool)))
     with pytest.raises(InputError, match=r"did not converge, above all in RBF\.lengthscale"):
         model("mcmc").fit(X, np.sin(X))
 
@@ -87,7 +87,7 @@ def test_an_error_in_the_density_reaches_the_caller():
         return -0.5 * z @ z, -z
 
     with pytest.raises(KeyError, match="mine"):
-        nuts._run(density, 1, SHORT, cores=1, seed=1, acceptance=0.8)
+        chains.chain(density, 1, 1, {"draws": 100, "tune": 60})
 
 
 def test_wrong_lengths_are_refused():

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 import covary
 from covary.errors import warn
+from covary.inference import chains
 from covary.inference.evidence import Evidence
 from covary.inference.nuts import Chains
 from covary.kernels import RBF
@@ -57,6 +58,9 @@ def test_the_cluster_gives_the_same_result(name, sent, monkeypatch):
     with on_cluster():
         assert_allclose(WORK[name](), alone, rtol=1e-9)
     assert len(sent) > 1
+    if name == "chains":
+        assert sum(job.args[0].func is chains.chain for job in sent) == 2
+        assert not np.allclose(*np.split(alone.to_numpy(), 2))
 
 
 def test_partitioned_evidence_stays_here(sent, monkeypatch):

@@ -1,20 +1,16 @@
 """Draws of the hyperparameters from their posterior, by nutpie's No-U-Turn sampler."""
 
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, log_expit
 
-from covary import progress
 from covary.errors import InputError, warn
+from covary.inference.chains import Density, run_chains
 from covary.inference.objective import Mode
 from covary.numerics import Array, Mask
-
-Density = Callable[[Array], tuple[float, Array]]
 
 _MIXED, _ENOUGH_DRAWS = 1.02, 200  # R̂, and the effective sample size
 _STUCK = 1.1  # an R̂ that gives no answer
@@ -137,13 +133,14 @@ class _Chart:
 def sample(mode: Mode, settings: NUTS, rng: np.random.Generator) -> Chains:
     chart, objective = _Chart.about(mode), mode.objective
     for factor in _LONGER:
-        z, diverging = _run(
-            lambda z: chart.density(objective.with_gradient, z),
+        z, diverging = run_chains(
+            objective,
+            chart.density,
             len(mode.theta),
-            NUTS(settings.draws * factor, settings.tune * factor, settings.chains),
-            cores=objective.evidence.chains_at_once,
-            seed=int(rng.integers(1, 2**31)),
-            acceptance=0.8 if factor == 1 else 0.9,
+            seeds=rng.integers(1, 2**31, settings.chains).tolist(),
+            draws=settings.draws * factor,
+            tune=settings.tune * factor,
+            target_accept=0.8 if factor == 1 else 0.9,
         )
         if (chains := Chains.of(chart.theta(z), diverging)).mixed:
             return chains
@@ -153,55 +150,3 @@ def sample(mode: Mode, settings: NUTS, rng: np.random.Generator) -> Chains:
         raise InputError(f"The chains did not converge, above all in {worst}: {chains}. {advice}")
     warn(f"The chains mixed slowly: {chains}. {advice}")
     return chains
-
-
-def _run(
-    density: Density, size: int, settings: NUTS, cores: int, seed: int, acceptance: float
-) -> tuple[Array, Mask]:
-    nutpie = libraries()[1]
-    failures: list[BaseException] = []
-    count = 0
-
-    def guarded(z: Array) -> tuple[float, Array]:
-        """nutpie panics on an exception, so one is kept for later. −inf marks a divergence."""
-        nonlocal count
-        count += 1
-        try:
-            with np.errstate(all="ignore"):
-                value, gradient = density(z)
-            if np.isfinite(value) and np.isfinite(gradient).all():
-                return value, gradient
-        except ArithmeticError, np.linalg.LinAlgError:
-            pass
-        except Exception as error:
-            failures.append(error)
-        return -np.inf, np.zeros(size)
-
-    model = nutpie.compiled_pyfunc.from_pyfunc(
-        size,
-        lambda: guarded,
-        lambda *seeds: lambda z: {"z": z.copy()},
-        [np.dtype(float)],
-        [(size,)],
-        ["z"],
-        make_initial_point_fn=lambda seed: np.random.default_rng(seed).normal(0, 1.5, size),
-    )
-    options = {"cores": cores, "seed": seed, "target_accept": acceptance, "save_warmup": False}
-    # A blocking call would take Ctrl-C for the end of the chains.
-    sampler = nutpie.sample(model, **vars(settings), **options, progress_bar=False, blocking=False)
-    try:
-        while not failures:
-            progress.report(f"Sampling the hyperparameters: {count:,} gradients so far")
-            with suppress(TimeoutError):
-                trace = sampler.wait(timeout=0.2)
-                if not failures:
-                    return trace.posterior["z"].values, trace.sample_stats["diverging"].values
-    except RuntimeError:
-        if not failures:
-            raise
-    except BaseException:
-        sampler.cancel()
-        raise
-    with suppress(Exception):
-        sampler.cancel()
-    raise failures[0]
