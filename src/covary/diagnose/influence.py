@@ -93,6 +93,11 @@ def importance(response: Response, random_state: Any) -> pd.DataFrame:
     return frame.sort_values("importance", ascending=False, kind="stable")
 
 
+def _across_pairs(weights: Array) -> Array:
+    """Weights of each pair's difference, as weights of its two rows."""
+    return np.hstack([weights, -weights])
+
+
 def _size_of_change(
     response: Response, both: Array, rng: np.random.Generator
 ) -> tuple[float, float]:
@@ -100,10 +105,10 @@ def _size_of_change(
     change = mean[:_PAIRS] - mean[_PAIRS:]
     squares = (change**2).mean(axis=1) / 2
     if not (size := np.sqrt(squares.mean())):
-        changes = draw(np.kron([1, -1], np.eye(_PAIRS)), _DRAWS, rng)
+        changes = draw(_across_pairs(np.eye(_PAIRS)), _DRAWS, rng)
         return 0.0, float(np.sqrt(np.mean(changes**2) / 2))
     # The delta method, for both parts.
-    along = np.einsum("doo->d", draw(np.kron([1, -1], change.T), _DRAWS, rng)) / change.size
+    along = np.einsum("doo->d", draw(_across_pairs(change.T), _DRAWS, rng)) / change.size
     doubt = np.var(along / (2 * size))
     return float(size), float(np.sqrt(doubt + squares.var() / (4 * size**2 * _PAIRS)))
 

@@ -137,7 +137,7 @@ class Ensemble:
         X = np.array([member.process.warps.points(query.X) for member in members])
         means, variances = self._abreast.moments(X, query.H, self.mode.needs_variance(mean_only))
         parts = zip(members, X, means + query.offset, variances, strict=True)
-        return Mixture.of([member.distribution(query, *part, latent) for member, *part in parts])
+        return Mixture.of([m.distribution(query, x, mu, var, latent) for m, x, mu, var in parts])
 
     def leave_one_out(self, wanted: Indices) -> Distribution:
         rows = self.evidence.rows
