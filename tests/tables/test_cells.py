@@ -30,6 +30,9 @@ def convert(cells, kind=None, **options):
         (["$1,200.50", "-$3", "4"], [1200.5, -3, 4]),
         (["12%", "1,5 %"], [12, 1.5]),
         ([Decimal("1.234"), 2, np.float32(0.5), "2,5", np.nan], [1.234, 2, 0.5, 2.5, None]),
+        (["1.5D+03", "２．５", "#NV", "#¡VALOR!", ":", "-1.#IND"], [1500, 2.5] + [None] * 4),
+        (["R$ 1,50", "R$ 2"], [1.5, 2]),
+        (["1.2024", "10.2024"], [1.2024, 10.2024]),
         ([None, ""], [None, None]),
     ],
 )
@@ -60,6 +63,23 @@ def test_a_shared_unit_is_dropped_aloud():
         ("2024-01-31T10:00:00.25+01:00", "2024-01-31 09:00:00.25"),
         ("2024-01-31 10:00:00.123456789 -0530", "2024-01-31 15:30:00.123456"),
         ("2024-01-31 24:00 UTC", "2024-02-01"),
+        ("1/31/2024 1 p.m.", "2024-01-31 13:00"),
+        ("2024-01-31 10:00 EST", "2024-01-31 10:00"),
+        ("31 Jan 2024 10:00 GMT+1", "2024-01-31 09:00"),
+        ("Wed Jan  3 10:00:00 2024", "2024-01-03 10:00"),
+        ("31JAN2024:10:00:00", "2024-01-31 10:00"),
+        ("20240131T101500Z", "2024-01-31 10:15"),
+        ("2024-01-31_10-15-00", "2024-01-31 10:15"),
+        ("Jan-49", "1949-01-01"),
+        ("31/01/65", "1965-01-31"),
+        ("Q3 2024", "2024-07-01"),
+        ("2021-W01", "2021-01-04"),
+        ("2020-W01", "2019-12-30"),
+        ("03.2024", "2024-03-01"),
+        ("5. März 2024", "2024-03-05"),
+        ("1er juil. 2024", "2024-07-01"),
+        ("5 de enero de 2024", "2024-01-05"),
+        ("2024年1月5日", "2024-01-05"),
         ("1500-01-31", "1500-01-31"),
         (datetime.date(2024, 1, 31), "2024-01-31"),
         (pd.Timestamp("2024-01-31", tz="Etc/GMT-2"), "2024-01-30 22:00"),
@@ -92,6 +112,11 @@ def test_a_short_year_may_come_first():
         (["-", "+", "-"], ["-", "+", "-"]),
         (["None", "None", "None", "Mild"], ["None", "None", "None", "Mild"]),
         (["a\u00a0b", "e\u0301"], ["a b", "é"]),
+        (["2001/02", "2002/03"], ["2001/02", "2002/03"]),
+        (["1. White", "2. Black", "3. < HS"], ["1. White", "2. Black", "3. < HS"]),
+        (["1 Low", "2 High"], ["1 Low", "2 High"]),
+        (["1:10", "1:20"], ["1:10", "1:20"]),
+        (["Marathon 2020", "Marathon 2021"], ["Marathon 2020", "Marathon 2021"]),
         ([True, False], ["True", "False"]),
     ],
 )
@@ -106,6 +131,12 @@ def test_labels(cells, expected):
         (["1.5", "2.5", "3,5"], "'3,5' on row 2.*decimal mark"),
         (["1 kg", "500 g"], "'1 kg' on row 0"),
         (["$1", "€2"], "on row 0"),
+        (["ND"] * 9 + ["1.2", "3.4"], "'ND' on row 0.*dtype 'category'"),
+        (["12%", "0.15", "20%"], "all the others have %"),
+        (["10:00", "11:00", "11:75"], "'11:75' on row 2, which is not a time"),
+        (["Jan-01", "Jan-02", "Jan-03"], "a day or a year"),
+        ([f"31/01/{year}" for year in range(40, 50)], "'31/01/44' on row 4, whose century"),
+        (["2024-01-31 10:00 EST", "2024-01-31 10:00 PST"], "other zones"),
         (["1,234", "12"], "decimal=','"),
         (["1"] * 5000 + ["x"], "row 5000"),
         (["2024-01-31", "2024-02-30"], "'2024-02-30' on row 1"),
@@ -118,9 +149,29 @@ def test_one_bad_cell_stops_the_column(cells, message):
         convert(cells)
 
 
+def test_times_and_durations_are_days():
+    with pytest.warns(CovaryWarning, match="'06:00' is 0.25"):
+        days = convert(["06:00", "6:00 PM", "36:00:00", datetime.timedelta(2.5), None])
+    assert days == [0.25, 0.75, 1.5, 2.5, None]
+
+
+def test_one_word_in_several_spellings_is_one_label():
+    with pytest.warns(CovaryWarning, match="read as one label, and likewise 2 more"):
+        labels = convert(["oslo", "Oslo", "Oslo.", "Oslo", "ＯＳＬＯ", "No", "no", "a b", "a  b"])
+    assert labels == ["Oslo"] * 5 + ["No"] * 2 + ["a b"] * 2
+    assert convert(["oslo", "Oslo"], "text") == ["oslo", "Oslo"]
+
+
+@pytest.mark.parametrize("symbols", [["Co", "CO"], ["AABB", "aabb"], ["AaBbCc", "aabbcc"]])
+def test_case_tells_symbols_apart(symbols):
+    with pytest.warns(CovaryWarning, match="count as different"):
+        assert convert(symbols) == symbols
+
+
 def test_the_kind_can_be_forced():
     assert convert(["007", 28.0], "text") == ["007", "28"]
     assert convert(["None"], "text") == ["None"]
+    assert convert([45322.75], "date") == [pd.Timestamp("2024-01-31 18:00")]
     assert convert([20240131], "date") == [pd.Timestamp("2024-01-31")]
     for kind, letter in [("number", "f"), ("date", "M"), ("text", "O")]:
         for empty in [pd.Series([np.nan]), pd.Series([], dtype=object)]:

@@ -1,8 +1,11 @@
+import bz2
 import datetime
 import gzip
 import io
+import lzma
 import sys
 import warnings
+import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -46,9 +49,20 @@ def workbook(**sheets):
     return stream.getvalue()
 
 
+def archive(*names):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as zipped:
+        for name in names:
+            zipped.writestr(name, CLEAN)
+    return stream.getvalue()
+
+
 SAME = {
     "clean": CLEAN,
-    "cp1252": CLEAN.encode("cp1252"),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip": archive("data.csv", "__MACOSX/._data.csv"),
+    "invisible marks": "\ufeff\ufeff" + CLEAN.replace(",", "\u200b,\u200e"),
+    "percent comments": "% Depths\n% " + CLEAN.replace(",", " "),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "decomposed": CLEAN.replace("ö", "o\u0308"),
@@ -94,6 +108,13 @@ def test_every_spelling_gives_the_same_table(save, name):
     [
         (CLEAN + "Total,,1199.25\n", 5),
         (CLEAN + "Source: a survey\n", 5),
+        (CLEAN + ",,1199.25\n", 5),
+        (CLEAN + "Mean,,399.75\nSD,,693\n", "5, 6"),
+        (CLEAN + ",Average,400\n", 5),
+        (CLEAN.replace("\n", "\nTotal,,1199.25\n", 1), 2),
+        (CLEAN.replace("1.5\n", "1.5\nJanuary Total,,1.5\n") + "Grand Total,,1199.25\n", "3, 6"),
+        (CLEAN.replace("1.5\n", "1.5\nday,site,depth\n"), 3),
+        (CLEAN.replace("\n", "\nTS,,m\nSmp,,Avg\n", 1), "[23]"),
         (CLEAN + "# 2024-03-01,Oslo,7\n", 5),
         (CLEAN + ",,\nSource: a survey,,\nDraft,,\n", 6),
         (CLEAN.replace("\n", "\n,,m\n", 1), 2),
@@ -146,6 +167,23 @@ def test_rows_that_are_left_out_are_reported(save, text, line):
         ('x,y\n"1,234",0.5\n', {"x": [1234], "y": [0.5]}),
         ("x;y\n1.234;0,5\n", {"x": [1234], "y": [0.5]}),
         ("x,y\n1.234,5\n", {"x": [1.234], "y": [5]}),
+        ("c,2019,2020\na,1.5,2\n", {"c": ["a"], "2019": [1.5], "2020": [2]}),
+        (",2020-01,2020-02\na,1,2\n", {"column_1": ["a"], "2020-01": [1], "2020-02": [2]}),
+        (
+            "a,2019,2020\nb,2001,2005\n",
+            {"column_1": ["a", "b"], "column_2": [2019, 2001], "column_3": [2020, 2005]},
+        ),
+        (
+            ",a,,b,\nk,x,y,x,y\n1,2,3,4,5\n",
+            {"k": [1], "a x": [2], "a y": [3], "b x": [4], "b y": [5]},
+        ),
+        ("k,a,\n,x,y\n1,2,3\n", {"k": [1], "a x": [2], "a y": [3]}),
+        (
+            "g,y\nlow,1\nhigh,9\nlow,2\naverage,5\n",
+            {"g": ["low", "high", "low", "average"], "y": [1, 9, 2, 5]},
+        ),
+        ("g,y\na,1\nb,2\nc,4\n,3\n", {"g": ["a", "b", "c", None], "y": [1, 2, 4, 3]}),
+        ("x\n-999\n-800\n500\n", {"x": [-999, -800, 500]}),
         ("PAR1,y\n1,5\n", {"PAR1": [1], "y": [5]}),
     ],
 )
@@ -192,12 +230,17 @@ def test_doubt_names_the_option_that_settles_it(save, text, message, options, ex
         ('x,y\n1,"a\n2,b\n3,c\n', "quote on line 2"),
         ('x,y\n1,"a\n2,"b"\n3,c\n', "quote on line 2"),
         ('x,y,z\n1,a,1\n2,",2\n3,",3\n', "quote on line 3"),
-        ("x,y\n1,2\n3,4\nx,y\n5,6\n", "'x' on line 4"),
+        ("x,y\n1,2\n3,4\nu,v\n5,6\n", "'u' on line 4"),
+        ("x,y\n1,2,5\n1,3,5\n", "Line 1 has 2 names"),
+        ("name,y\nLee, Ann,1.5\nKim, Bo,2.5\n", "Line 1 has 2 names"),
+        (archive("a.csv", "b.csv"), "holds 'a.csv', 'b.csv'"),
+        ("<html><table>\n<tr><td>1</td></tr>\n</table></html>", "HTML"),
+        ('{"x": 1, "y": 2}\n{"x": 3, "y": 4}\n', "JSON"),
         ("site,y\na,1\nb,oops\nc,3\n", "'oops' on line 3"),
         ("site,y\na,oops\nb,2\nc,3\n", "'oops' on line 2"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged"),
         (SAME["parquet"][:-9], "damaged"),
-        (SAME["workbook"][:-99], "not a workbook"),
+        (SAME["workbook"][:-99], "damaged"),
         (bytes(range(8)) * 99, "not a table"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -213,6 +256,72 @@ def test_a_title_is_no_header(save, title):
         assert read_table(save(f"{title}\n1,2,4\n4,5,7\n")).shape == (2, 3)
 
 
+@pytest.mark.parametrize(
+    ("text", "message", "expected"),
+    [
+        (
+            '"x" "y"\n"1" 2.5 0\n"2" 3.5 0\n',
+            "as R writes",
+            {"column_1": [1, 2], "x": [2.5, 3.5], "y": [0, 0]},
+        ),
+        (
+            "x\ty\na\t1\t2\nb\t3\t4\n",
+            "as R writes",
+            {"column_1": ["a", "b"], "x": [1, 3], "y": [2, 4]},
+        ),
+        (
+            "x,y\n7,0.5,1\n7,1.5,2\n",
+            "first columns",
+            {"x": [7, 7], "y": [0.5, 1.5], "column_3": [1, 2]},
+        ),
+        (
+            "x\n1\n-999\n5000\n-9999.0\n",
+            "-999+ on line [35].*empty cell",
+            {"x": [1, None, 5000, None]},
+        ),
+        ("x\n-30\n-99.9\n40\n", "-99.9 on line 3.*empty cell", {"x": [-30, None, 40]}),
+        ("x\n1\n999\n5\n", "--missing 999", {"x": [1, 999, 5]}),
+        ("Start date\n45296\n45306\n45342\n", "45296 is 2024-01-05", {"Start date": DAYS}),
+        ("DATE\n20240105\n20240115\n20240220\n", "as dates", {"DATE": DAYS}),
+    ],
+)
+def test_a_reading_that_could_be_wrong_is_announced(save, text, message, expected):
+    with pytest.warns(CovaryWarning, match=message):
+        assert values(read_table(save(text))) == expected
+
+
+def test_encodings(save):
+    with pytest.warns(CovaryWarning, match="cp1252.*'Köln'.*--encoding"):
+        assert values(read_table(save(CLEAN.encode("cp1252")))) == TABLE
+    for encoding, word in [("cp1251", "Киев"), ("shift_jis", "東京"), ("utf-16be", "Łódź")]:
+        path = save(f"site,y\n{word},1\n".encode(encoding))
+        assert values(read_table(path, encoding=encoding)) == {"site": [word], "y": [1]}
+    with pytest.warns(CovaryWarning, match="is read as"):
+        read_table(save(CLEAN.encode("cp1252")), encoding="utf-8")
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(save):
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook(s=[["g", "y"], ["a", 1], [None, 2], [None, 3]]))
+    )
+    book.active.merge_cells("A2:A3")
+    book.save(stream := io.BytesIO())
+    assert values(read_table(save(stream.getvalue()))) == {"g": ["a", "a", None], "y": [1, 2, 3]}
+
+
+def test_dates_that_a_spreadsheet_half_converted_are_refused(save):
+    days = [datetime.date(2024, month, 1) for month in (10, 11, 12)] + ["13/01/2024"]
+    with pytest.raises(InputError, match=r"'13/01/2024' on line 5.*swapped"):
+        read_table(save(workbook(s=[["day", "y"], *([day, 1] for day in days)])))
+
+
+def test_parquet_keeps_what_pandas_noted(save):
+    columns = {"a": pd.Categorical([7, 9]), "b": pd.Categorical(["01", "02"])}
+    frame = pd.DataFrame(columns, pd.RangeIndex(2000, 2002, name="year"))
+    expected = {"a": ["7", "9"], "b": ["01", "02"], "year": [2000, 2001]}
+    assert values(read_table(save(frame.to_parquet()))) == expected
+
+
 def test_the_index_is_the_line(save):
     frame = read_table(save('Title\n\nx,y\n1,"a\nb"\n\n2,c\n'))
     assert (frame.index.name, list(frame.index), list(frame.y)) == ("line", [4, 7], ["a\nb", "c"])
@@ -226,6 +335,14 @@ def test_floats_come_back_exactly(save):
     for options in [{}, {"sep": ";", "decimal": ","}, {"quoting": 1}]:
         text = frame.to_csv(index=False, header=["x", "y"], **options)
         np.testing.assert_array_equal(read_table(save(text)), frame)
+
+
+@pytest.mark.parametrize("name", ["clean", "workbook", "parquet"])
+def test_the_table_is_the_callers_own(save, name):
+    cells = read_cells(save(SAME[name]))
+    frame = cells.convert()
+    frame.iloc[0] = frame.iloc[1]
+    assert values(cells.convert()) == TABLE
 
 
 def test_only_the_chosen_columns_are_converted(save):
@@ -290,7 +407,14 @@ def test_sheets(save):
 
 @pytest.mark.parametrize(
     "options",
-    [{"decimal": ";"}, {"date_order": "x"}, {"header": -1}, {"header": 9}, {"separator": "ab"}],
+    [
+        {"decimal": ";"},
+        {"date_order": "x"},
+        {"header": -1},
+        {"header": 9},
+        {"separator": "ab"},
+        {"encoding": "zip"},
+    ],
 )
 def test_bad_options(save, options):
     with pytest.raises(InputError):

@@ -63,6 +63,28 @@ def test_a_numbered_category_matches_however_it_is_stored():
         assert_array_equal(schema.read(pd.DataFrame({"x": column}))[0], [[1, 0]])
 
 
+def test_a_label_means_the_same_whatever_rows_come_with_it():
+    schema, _ = learn(["Oslo", "Rome", "NA"])
+    cells = ["oslo", "Oslo", "ROME ", "NA", None]
+    expected = [1, 1, 2, 0, 0]
+    assert_array_equal(schema.read(pd.DataFrame({"x": cells * 30}))[0], [expected * 30])
+    for cell, place in zip(cells, expected, strict=True):
+        assert schema.read(pd.DataFrame({"x": [cell]}))[0] == place
+
+
+@pytest.mark.parametrize("spelling", ["{}.5 ± 0.1", "{}-Jan", "week {} of 2024"])
+def test_values_do_not_turn_into_labels_unnoticed(spelling):
+    with pytest.warns(CovaryWarning, match="not read as numbers or dates.* 9 unrelated labels"):
+        learn([spelling.format(k) for k in range(1, 10)] * 2)
+    learn([f"{k}-{k + 4}" for k in range(0, 50, 5)] * 2)
+
+
+def test_serial_days_in_a_frame_are_dates():
+    with pytest.warns(CovaryWarning, match="read as dates"):
+        schema, points = Schema.learn(pd.DataFrame({"date": [43831, 43832, 43862]}), False)
+    assert_array_equal(schema.read(pd.DataFrame({"date": DATES}))[0], points)
+
+
 def test_new_rows_may_come_as_text(model):
     assert_same(model.predict_dist(FRAME.astype(str)), model.predict_dist(FRAME))
     assert_same(model.predict_dist(FRAME.to_numpy()), model.predict_dist(FRAME))

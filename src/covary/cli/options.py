@@ -33,6 +33,7 @@ Decimal = Annotated[Text, option(".|,", "The decimal mark.")]
 DateOrder = Annotated[Text, option("dmy|mdy|ymd", "How to read dates like 01/02/03.")]
 Header = Annotated[int | None, option("LINE", "The header's line, or 0 for none.")]
 Sheet = Annotated[Text, option("NAME", "A workbook's sheet, or its position from 1.")]
+Encoding = Annotated[Text, option("NAME", "Of text that is not UTF-8, such as cp1250.")]
 Missing = Annotated[list[str], option("TEXT", "Also means an empty cell. Repeatable.")]
 
 

@@ -10,13 +10,14 @@ from covary.cli.messages import say
 from covary.cli.row_numbers import numbers_rows
 from covary.cli.source import listed_columns
 from covary.decide.goals import parse_limit
-from covary.errors import InputError, listing, warn
-from covary.tables.cells import to_text
+from covary.errors import InputError, warn
 from covary.tables.frames import require_moderate, row_names
 from covary.tables.names import find_columns
 from covary.tables.reading import Cells
+from covary.tables.text import to_text
 
 _FAILED = ("failed", "fail", "error")
+_STATES = (*_FAILED, "done", "complete", "completed", "pending", "running", "pruned")
 _PREDICTION = r"(.+_)?(mean|std|lower|upper)|chance_of_improvement"
 _FEWEST_TO_JUDGE = 5  # rows, before a column is left out for how it is filled
 
@@ -77,8 +78,6 @@ def read(cells: Cells, roles: Roles, missing: list[str], ranged: list[str]) -> R
             del settings[name]
         elif settings[name].dtype.kind == "f":
             require_moderate(settings[name].to_numpy(), f"Column {name!r}", settings)
-        else:
-            _flag_spellings(settings[name])
     if not len(settings.columns):
         raise InputError(f"{cells.source}: No column is left to be a setting. Use --columns.")
     if not (whole := settings.notna().all(axis=1).to_numpy()).any():
@@ -104,13 +103,6 @@ def _results(cells: Cells, names: list[str], missing: list[str]) -> tuple[pd.Dat
     return results, marked.any(axis=1)
 
 
-def _flag_spellings(column: pd.Series) -> None:
-    """They are not merged, since Co and CO are different things."""
-    labels = pd.Series(column.dropna().unique(), dtype=str)
-    if len(alike := labels[labels.str.casefold().str.rstrip(".").duplicated(keep=False)]):
-        warn(f"{column.name!r} has {listing(alike)}, which count as different. Is that meant?")
-
-
 def _measurements(settings: pd.DataFrame, without_result: np.ndarray) -> list[str]:
     """Columns that are empty only where the result is. A run's settings are known before it."""
     empty = settings.isna()
@@ -127,6 +119,8 @@ def _not_a_setting(column: pd.Series, wanted: bool, measured: bool) -> str | Non
     if column.dtype.kind == "M" or (str(column.name).lower() == "date" and not wanted):
         return "holds dates"
     keep = ". Name it in --columns or --range if it is a setting"
+    if not wanted and values.astype(str).str.lower().isin(_STATES).all():
+        return "says how each run ended" + keep
     if not wanted and numbers_rows(column):
         return "numbers the runs" + keep
     if wanted or len(column) < _FEWEST_TO_JUDGE:

@@ -21,6 +21,7 @@ class Source:
     header: options.Header = None
     sheet: options.Sheet = None
     missing: options.Missing = field(default_factory=list)
+    encoding: options.Encoding = None
 
     def at(self, path: str) -> Source:
         return replace(self, path=path)

@@ -22,7 +22,7 @@ from covary.explore.views import PLAYGROUND
 from covary.explore.workbench import Table, Workbench
 from covary.numerics.threads import own_threads
 
-_READING = "separator", "decimal", "date_order", "sheet"
+_READING = "separator", "decimal", "date_order", "sheet", "encoding"
 _MEGABYTE = 10**6
 _MOST_EVENT = 4 * _MEGABYTE
 _MOST_NOTICES, _LONGEST_NOTICE = 10, 500  # they travel in a header

@@ -1,12 +1,11 @@
 """One column of cells to numbers, dates or text: all of it, or an error that names the cell."""
 
 import datetime
-import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,14 +13,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from covary.errors import InputError, choices, warn
-from covary.tables import dates, numerals
-from covary.tables.column import SPACE, Column, keep, mask, matches, option
+from covary.tables import clocks, dates, numerals
+from covary.tables.categories import ENUMERATED, NEVER_A_LABEL, read_labels
+from covary.tables.column import Column, keep, mask, matches, option
+from covary.tables.text import cell_text, holds_text, text_array, to_text
 
 Kind = Literal["number", "date", "text"]
 
-# These are missing anywhere. The others could be labels, so are missing only among values.
-NEVER_A_LABEL = r"n/a|<na>|(?-i:NaN|nan|NULL|NaT|\\N)|#(?:n/a|(?:div/0|value|ref|num|null)!|name\?)"
-NOT_A_VALUE = NEVER_A_LABEL + r"|n\.?a\.?|-?na[nt]|null|none|nil|missing|[-–—?.*]+"
+# These could be labels, so are missing only among values.
+NOT_A_VALUE = (
+    NEVER_A_LABEL + r"|n\.?a\.?|-?na[nt]|null|none|nil|missing|[-–—?.*:…]+|-?1\.#(?:ind|qnan)0*"
+)
 SAMPLE = 1000  # cells that decide what kind of column this is
 
 
@@ -45,23 +47,58 @@ def convert_column(
     check_conventions(decimal, date_order)
     missing = [missing] if isinstance(missing, str | int | float) else missing
     missing = [cell_text(marker) or "" for marker in missing]
-    values: np.ndarray | pd.api.extensions.ExtensionArray
+    values: Any
+    guessed = kind is None
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds() / 86_400
+    elif series.dtype == object and kind != "text":
+        series = _unboxed(series)
     if kind in (None, "number") and series.dtype.kind in "iuf":
-        values = _without(series.to_numpy(np.float64, na_value=np.nan), missing)
+        values = series.astype(np.float64)  # as a series, it is copied only if written to
+        values = _without(values.to_numpy(), missing).copy() if missing else values
     elif kind in (None, "date") and series.dtype.kind == "M":
-        values = pd.to_datetime(series, utc=True).to_numpy("datetime64[us]")
+        values = series.to_numpy("datetime64[us]")
     else:
         text = to_text(series)
         text = keep(text, ~mask(pc.is_in(text, pa.array(["", *missing], text.type))))
         column = Column(text, series.name, series.index)
         kind = kind or _guess(text)
         if kind == "number":
-            values = _without(_numbers(column, _stored(series), decimal, marks), missing)
+            values = _without(_numbers(column, _stored(series), decimal, marks, guessed), missing)
         elif kind == "date":
+            _check_half_converted(column, series)
             values = _dates(column, date_order)
         else:
-            values = text_array(_labels(text))
-    return pd.Series(values, index=series.index, name=series.name)
+            values = text_array(read_labels(column, merge=guessed))
+    result = pd.Series(values, index=series.index, name=series.name, copy=False)
+    if guessed and values.dtype.kind == "f" and dates.are_coded(series.name, result):
+        numbers, result = result.dropna(), convert_column(result, "date")
+        warn(
+            f"Column {series.name!r} is read as dates, so {numbers.iloc[0]:.12g} is "
+            f"{cell_text(result.dropna().iloc[0])}. To keep it as numbers, give it another name."
+        )
+    return result
+
+
+def plain_floats(series: pd.Series, decimal: str | None, marks: str) -> pd.Series:
+    """The column as floats if that takes no judgement, or else as it is. Threads may call this."""
+    if not holds_text(series) or dates.are_dotted_months(pa.array(series.array[:200])):
+        return series
+    values = numerals.quick_floats(pa.array(series.array), decimal, marks)
+    return (
+        series if values is None else pd.Series(values, series.index, name=series.name, copy=False)
+    )
+
+
+def _unboxed(series: pd.Series) -> pd.Series:
+    """Python's own numbers or dates need not pass through text."""
+    with suppress(TypeError, ValueError, OverflowError):
+        held = pd.api.types.infer_dtype(series)
+        if held in ("floating", "integer", "mixed-integer-float"):
+            return series.astype(np.float64)
+        if held in ("date", "datetime"):
+            return pd.to_datetime(series, utc=True)
+    return series
 
 
 def echo_column(series: pd.Series, decimal: str | None, marks: str) -> pa.Array:
@@ -73,7 +110,7 @@ def echo_column(series: pd.Series, decimal: str | None, marks: str) -> pa.Array:
         column = _values(Column(text, series.name, series.index), ~_stored(series))
         with suppress(InputError):
             plain, unit = numerals.plain_numbers(column, decimal, marks)
-            bare = not unit and not matches(text, f".*[{numerals.SYMBOLS}].*").any()
+            bare = not unit and not matches(text, f".*(?:{numerals.SYMBOLS}).*").any()
             if bare and plain.null_count == column.text.null_count:
                 return pc.coalesce(plain, text)
     return text
@@ -88,41 +125,11 @@ def check_conventions(decimal: str | None, date_order: str | None) -> None:
             raise InputError(f"{value!r} is not a {name}. {choices('', known)}")
 
 
-def cell_text(cell: object) -> str | None:
-    """A Python value as a CSV file would hold it."""
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, float | np.floating):
-        return None if cell != cell else str(cell).removesuffix(".0")
-    if cell is None or cell is pd.NA or cell is pd.NaT:
-        return None
-    if isinstance(cell, datetime.datetime):
-        return str(cell).removesuffix(" 00:00:00")
-    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
-
-
-def to_text(series: pd.Series) -> pa.Array:
-    """Any column as stripped text."""
-    if isinstance(series.dtype, pd.StringDtype):
-        text = pa.array(series.array, pa.large_string())
-    else:
-        # As a Python float, a float32 0.1 would print with noise in its last digits.
-        cells = series.array if series.dtype == np.float32 else series.tolist()
-        text = pa.array([cell_text(cell) for cell in cells], pa.large_string())
-    if isinstance(text, pa.ChunkedArray):
-        text = text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
-    return pc.utf8_trim_whitespace(text)
-
-
-def text_array(text: pa.Array) -> pd.api.extensions.ExtensionArray:
-    return pd.arrays.ArrowStringArray(text.cast(pa.large_string()))
-
-
 def is_value(text: pa.Array) -> np.ndarray:
     value = matches(text, r"[-+]?\d+[.,]?\d*")  # the full patterns are slow to compile
     if (rest := ~value & matches(text, r".*\d.*|[-+]?inf(?:inity)?")).any():
         unsure = text.filter(rest)
-        value[rest] = numerals.looks_numeric(unsure) | dates.looks_like_date(unsure)
+        value[rest] = numerals.looks_numeric(unsure) | dates.spelled_as_date(unsure)
     return value
 
 
@@ -136,7 +143,7 @@ def _guess(text: pa.Array) -> Kind:
     if len(cells) > SAMPLE:
         cells = cells.take(np.random.default_rng(0).integers(len(cells), size=SAMPLE))
     if numerals.quick_floats(cells, ".", "") is not None:
-        return "number"
+        return "date" if dates.are_dotted_months(cells) else "number"
     if dates.quick_dates(cells) is not None:
         return "date"
     cells = cells.filter(~is_empty(cells))
@@ -144,12 +151,17 @@ def _guess(text: pa.Array) -> Kind:
         cells = text.filter(~is_empty(text))
     if not len(cells):
         return "number"
-    if not matches(cells, r".*\d.*").any():
+    if not matches(cells, r".*[\d０-９].*").any():
         return "text"
-    if 2 * (dates.looks_like_date(cells) & ~matches(cells, r"\d+")).sum() >= len(cells):
-        return "date"
-    numeric = numerals.looks_numeric(numerals.undress(cells)[0])
-    return "number" if 2 * numeric.sum() >= len(cells) else "text"
+    if 2 * dates.spelled_as_date(cells).sum() >= len(cells):
+        return "text" if dates.are_seasons(cells) else "date"
+    bare = numerals.undress(cells)[0]
+    if matches(bare, ENUMERATED).all():
+        return "text"
+    numeric = numerals.looks_numeric(bare) | clocks.looks_like_time(cells)
+    # Where most cells say "ND", the variety of the rest still shows a measurement.
+    varied = 2 * len(cells.filter(numeric).unique()) > len(cells.unique())
+    return "number" if varied or 2 * numeric.sum() >= len(cells) else "text"
 
 
 def _stored(series: pd.Series) -> np.ndarray:
@@ -164,24 +176,41 @@ def _values(column: Column, where: np.ndarray | bool = True) -> Column:
     return replace(column, text=keep(column.text, where & ~is_empty(column.text)))
 
 
-def _numbers(column: Column, stored: np.ndarray, decimal: str | None, marks: str) -> np.ndarray:
+def _numbers(
+    column: Column, stored: np.ndarray, decimal: str | None, marks: str, guessed: bool
+) -> np.ndarray:
     if stored.any():
-        typed = _numbers(_values(column, ~stored), np.array(False), decimal, marks)
+        typed = _numbers(_values(column, ~stored), np.array(False), decimal, marks, guessed)
         return np.where(stored, numerals.to_floats(keep(column.text, stored)), typed)
     if (values := numerals.quick_floats(column.text, decimal, marks)) is not None:
         return values
     column = _values(column)
     if (values := numerals.quick_floats(column.text, decimal, marks)) is not None:
         return values
+    if 2 * matches(column.text, r".*\d:\d.*").sum() > column.filled.sum():
+        return _times(column, guessed)
     plain, unit = numerals.plain_numbers(column, decimal, marks)
     values = numerals.to_floats(plain)
     if (wrong := column.filled & np.isnan(values)).any():
         other_mark = matches(pa.array([column.cell(wrong)]), numerals.ANY_NUMBER)[0]
-        raise _stray(
-            column, wrong, "a number" + " with this column's decimal mark" * int(other_mark)
-        )
+        detail = " with this column's decimal mark" if other_mark else ""
+        if column.cell(wrong).endswith("%"):
+            detail = " unless all the others have % too"
+        raise _stray(column, wrong, f"a number{detail}")
     if unit:
         warn(f"Column {column.name!r} is read as numbers, without the {unit!r} after each.")
+    return values
+
+
+def _times(column: Column, guessed: bool) -> np.ndarray:
+    values = clocks.to_days(column.text)
+    if (wrong := column.filled & np.isnan(values)).any():
+        raise _stray(column, wrong, "a number" if wrong.sum() == column.filled.sum() else "a time")
+    if guessed:
+        warn(
+            f"Column {column.name!r} is read as days, so {column.cell(column.filled)!r} is "
+            f"{values[column.filled][0]:.4g}. If it holds labels, {column.as_labels}."
+        )
     return values
 
 
@@ -199,30 +228,36 @@ def _dates(column: Column, order: str | None) -> np.ndarray:
     column = _values(column)
     values = dates.to_dates(column, order)
     if (wrong := column.filled & np.isnat(values)).any():
-        other_order = dates.looks_like_date(pa.array([column.cell(wrong)]))[0]
+        other_order = dates.spelled_as_date(pa.array([column.cell(wrong)]))[0]
         raise _stray(column, wrong, "a date" + " in this column's day order" * int(other_order))
     return values
 
 
+def _check_half_converted(column: Column, series: pd.Series) -> None:
+    """A spreadsheet that expects the other order misreads 02/01, and leaves 13/01 as text."""
+    if series.dtype != object:
+        return
+    stored = np.array([isinstance(cell, datetime.date) for cell in series.to_numpy()], bool)
+    stored &= column.filled
+    if not stored.any() or not (typed := column.filled & ~stored).any():
+        return
+    days = {cell.day for cell in series.to_numpy()[stored]}
+    late = r"(?:1[3-9]|[23]\d)"
+    left = matches(column.text.filter(typed), rf"(?:{late}[-/.]\d\d?|\d\d?[-/.]{late})[-/.]\d.*")
+    if left.all() and max(days) <= 12 and stored.sum() > 2:
+        raise column.error(
+            typed,
+            "as text, among dates whose days are all 12 or less. The spreadsheet has probably "
+            "swapped their day and month. Read the file that it was made from",
+        )
+
+
 def _stray(column: Column, wrong: np.ndarray, expected: str) -> InputError:
     others = f" (the first of {wrong.sum():,} such cells)" if wrong.sum() > 1 else ""
+    empty = f"pass {option('missing', column.cell(wrong)[:60])} to leave it empty"
     return column.error(
         wrong,
-        f"which is not {expected}{others}. Correct it, or pass "
-        f"{option('missing', column.cell(wrong)[:60])} to leave it empty, or "
-        f"{option('category', column.name)} if the column holds labels",
+        f"which is not {expected}{others}. Correct it, or "
+        f"{empty if column.from_file else 'replace it with None'}, or "
+        f"{column.as_labels} if the column holds labels",
     )
-
-
-def _labels(text: pa.Array) -> pa.Array:
-    coded = text.dictionary_encode()
-    labels = coded.dictionary
-    if not mask(pc.string_is_ascii(labels)).all():
-        labels = pa.array([unicodedata.normalize("NFC", label) for label in labels.to_pylist()])
-        labels = pc.replace_substring_regex(labels, SPACE, " ")
-    empty = matches(labels, NEVER_A_LABEL)
-    # R writes NA for a missing label, but among codes like EU and APAC it is a place.
-    codes = matches(labels, "(?-i:[A-Z]{2,5})") & ~matches(labels, "yes|true|false|male|low")
-    if not (codes | empty).all():
-        empty |= mask(pc.equal(labels, "NA"))
-    return keep(labels, ~empty).take(coded.indices)

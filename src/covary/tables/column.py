@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from covary.errors import InputError
+from covary.tables.names import INVISIBLE
 
 SPACE = "[ \u00a0\u2009\u202f]"  # spelled out, since Unicode classes are slow to compile
 
@@ -36,9 +37,41 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return mask(pc.match_substring_regex(text, f"(?i)^(?:{pattern})$"))
 
 
+def stripped(text: pa.Array) -> pa.Array:
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pc.replace_substring_regex(text, INVISIBLE, "")
+    return pc.utf8_trim_whitespace(text)
+
+
 def keep(text: pa.Array, where: np.ndarray) -> pa.Array:
     """The cells, made null except where told."""
+    if where.all():
+        return text
     return pc.if_else(pa.array(where), text, pa.scalar(None, text.type))
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What the named groups of a pattern hold in each cell: "" where it does not match."""
+
+    groups: dict[str, pa.Array]
+    found: np.ndarray
+
+    @classmethod
+    def of(cls, text: pa.Array, pattern: str) -> Parts:
+        match = pc.extract_regex(text, f"^(?:{pattern})$")
+        groups = zip(match.type, match.flatten(), strict=True)
+        return cls({g.name: cells.fill_null("") for g, cells in groups}, mask(match.is_valid()))
+
+    def number(self, name: str, default: int = 0) -> np.ndarray:
+        if name not in self.groups:
+            return np.full(len(self.found), default)
+        digits = pc.if_else(pc.equal(self.groups[name], ""), str(default), self.groups[name])
+        return digits.cast(pa.int64()).to_numpy()
+
+    def has(self, name: str, pattern: str) -> np.ndarray:
+        absent = name not in self.groups
+        return np.zeros_like(self.found) if absent else matches(self.groups[name], pattern)
 
 
 @dataclass(frozen=True)
@@ -53,14 +86,26 @@ class Column:
     def filled(self) -> np.ndarray:
         return mask(self.text.is_valid())
 
+    @property
+    def from_file(self) -> bool:
+        return self.index.name == "line"
+
+    @property
+    def as_labels(self) -> str:
+        """How to have the cells taken as they are."""
+        flag = f"pass {option('category', self.name)}"
+        return flag if self.from_file else "give it the dtype 'category'"
+
     def cell(self, where: np.ndarray) -> str:
         """The first of the marked cells."""
         return self.text[int(where.argmax())].as_py()
 
     def place(self, where: np.ndarray) -> str:
         """The first of the marked cells and where it is, for a message."""
-        unit = "line" if self.index.name == "line" else "row"
+        unit = "line" if self.from_file else "row"
         return f"{self.cell(where)[:60]!r} on {unit} {self.index[int(where.argmax())]}"
 
     def error(self, where: np.ndarray, problem: str) -> InputError:
+        if "in Python)" in problem and not self.from_file:
+            problem += " to covary.read_table, or convert the column with pandas"
         return InputError(f"Column {self.name!r} has {self.place(where)}, {problem}.")

@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from covary.tables.column import mask
+from covary.tables.column import mask, stripped
 from covary.tables.limits import check_size
 
 ROWS = pa.large_list(pa.large_string())
+# Columns aligned by any run of spaces, or by two or more so that a cell may hold one.
+ALIGNED = {" ": r"[ \t]+", "  ": r"[ \t]{2,}|\t"}
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Grid:
     def of(cls, rows: pa.Array, lines: np.ndarray, separator: str | None = None) -> Grid:
         widths = pc.list_value_length(rows).to_numpy().astype(np.int64)
         check_size(widths.max(initial=0), "columns")
-        return cls(pc.utf8_trim_whitespace(rows.flatten()), widths, lines, separator)
+        return cls(stripped(rows.flatten()), widths, lines, separator)
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -39,6 +41,9 @@ class Grid:
             extents[rows] -= 1
             rows = rows[extents[rows] > 0]
         return extents
+
+    def fits(self, rows: np.ndarray, width: int) -> np.ndarray:
+        return (self.extents[rows] <= width) & (width <= self.widths[rows])
 
     def row(self, row: int) -> list[str]:
         return self.cells.slice(self.starts[row], self.extents[row]).to_pylist()

@@ -1,128 +1,36 @@
-"""Finding the table among the rows: its header, its body and what surrounds them."""
+"""Which row holds the names of the columns."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from itertools import accumulate
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from covary.errors import InputError, listing, warn
-from covary.tables.cells import is_empty, is_value
-from covary.tables.column import mask, matches, option
-from covary.tables.grid import Grid
-from covary.tables.names import unique_names
+from covary.tables import dates
+from covary.tables.cells import is_empty
+from covary.tables.column import matches, option
+from covary.tables.grid import ALIGNED, Grid
+from covary.tables.sample import HEAD, Sample
 
-TOTAL = r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totaal|totale):?"
-HEAD = 200  # rows searched for the header
-
-
-@dataclass(frozen=True)
-class Layout:
-    columns: dict[str, int]  # the position of each name
-    rows: np.ndarray
+_YEAR = r"(?:18|19|20)\d\d"
 
 
-@dataclass(frozen=True)
-class Sample:
-    """What kind of thing each cell of a few rows is."""
-
-    filled: np.ndarray
-    value: np.ndarray
-    word: np.ndarray
-
-    @classmethod
-    def of(cls, grid: Grid, rows: np.ndarray, width: int) -> Sample:
-        text = grid.take(rows[:, None], np.arange(width))
-        value = is_value(text)
-        kinds = mask(pc.not_equal(text, "")), value, ~value & ~is_empty(text)
-        return cls(*(kind.reshape(len(rows), width) for kind in kinds))
-
-    @property
-    def measured(self) -> np.ndarray:
-        """The columns of numbers or dates. A word in one of them gives away a header."""
-        values = self.value.sum(axis=0)
-        return (values > 0) & (2 * values >= self.word.sum(axis=0))
-
-
-def find_layout(grid: Grid, header: int | None) -> Layout:
-    """Every row that has the form of data ends up in the body, in an error or in a warning."""
-    rows = np.flatnonzero(grid.extents)
-    if header:
-        rows = rows[grid.lines[rows] >= header]
-        if not len(rows) or grid.lines[rows[0]] != header:
-            raise InputError(f"Line {header} is empty, so it cannot be the header.")
-    if not len(rows):
-        raise InputError("The file is empty.")
-    rows, commented, width = _without_comments(grid, rows, keep_first=bool(header))
-    top = rows[0] if header else None
-    if header is None:
-        top = _find_header(grid, rows[:HEAD], width, commented)
-    names = [] if top is None else _names(grid, top, width)
-    if top is None:
-        rows = _without_title(grid, rows, width)
-    else:
-        rows = _without_units(grid, rows[rows > top], width)
-    rows = _without_footer(grid, rows, width)
-    if not len(rows):
-        raise InputError(f"There are no rows of data under the names {listing(names)}.")
-    _check_widths(grid, rows, names, top, chosen=bool(header), width=width)
-
-    names += [""] * (grid.extents[rows].max() - len(names))
-    used = [at for at, name in enumerate(names) if name or _has_cells(grid, rows, at)]
-    return Layout(dict(zip(unique_names([names[at] for at in used]), used, strict=True)), rows)
-
-
-def _fits(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
-    return (grid.extents[rows] <= width) & (width <= grid.widths[rows])
-
-
-def _has_cells(grid: Grid, rows: np.ndarray, column: int) -> bool:
-    return bool(mask(pc.not_equal(grid.take(rows, column), "")).any())
-
-
-def _without_comments(
-    grid: Grid, rows: np.ndarray, keep_first: bool
-) -> tuple[np.ndarray, int | None, int]:
-    """The rows that are no comments, the comment just above them, and the table's width.
-
-    A row that starts with # may be data (#12, #N/A, #ff0000), so its form decides.
-    """
-    first = grid.take(rows, 0)
-    hashed = mask(pc.starts_with(first, "#")) | mask(pc.starts_with(first, "```"))
-    hashed[0] &= not keep_first
-    plain = rows if hashed.all() else rows[~hashed]
-    widths = grid.widths[plain]
-    widths = widths[widths > 1] if (widths > 1).any() else widths
-    usual = widths.max() - np.bincount(widths)[::-1].argmax()
-    width = int(grid.extents[plain[grid.widths[plain] == usual]].max())  # less trailing separators
-
-    marked = rows[hashed]
-    prose = matches(first.filter(hashed), r"#+(?:\s.*)?|```.*")
-    sparse = (grid.extents[marked] == 1) & (width > 1)
-    fits = _fits(grid, marked, width)
-    # Where several cells do start with #, a ragged row among them is an error and no comment.
-    hashed[hashed] = prose | sparse | (~fits & ((fits & ~prose & ~sparse).sum() < 2))
-    if hashed.all():
-        raise InputError("The file holds nothing but comments.")
-    start = int(hashed.argmin())
-    if len(lost := marked[prose & fits & ~sparse & (marked > rows[start])]):
-        warn(f"Line {listing(grid.lines[lost])} is left out as a comment.")
-    return rows[~hashed], rows[start - 1] if start else None, width
-
-
-def _names(grid: Grid, row: int, width: int) -> list[str]:
+def header_cells(grid: Grid, row: int, width: int) -> list[str]:
     """The cells of a header, which numpy.savetxt and others write as a comment."""
     names = grid.row(row)
-    if names[0] == "#" and grid.separator in (" ", "  ") and len(names) != width:
+    if names[0] in ("#", "%") and grid.separator in ALIGNED and len(names) != width:
         return names[1:]
     return [re.sub(r"^#+\s*(?!\s|of |$)", "", names[0]), *names[1:]]
 
 
-def _find_header(grid: Grid, rows: np.ndarray, width: int, commented: int | None) -> int | None:
-    sample, fits = Sample.of(grid, rows, width), _fits(grid, rows, width)
+def find_header(grid: Grid, rows: np.ndarray, width: int, commented: int | None) -> int | None:
+    rows = rows[:HEAD]
+    sample, fits = Sample.of(grid, rows, width), grid.fits(rows, width)
     measured = Sample(*(kind[fits] for kind in vars(sample).values())).measured
     filled = sample.filled.sum(axis=1)
-    comment = [] if commented is None else _names(grid, commented, width)
+    comment = [] if commented is None else header_cells(grid, commented, width)
     if len(comment) != width or (width == 1 and " " in comment[0]):
         commented = None
     if not measured.any():  # nothing tells names from labels, so a header is taken for granted
@@ -131,6 +39,9 @@ def _find_header(grid: Grid, rows: np.ndarray, width: int, commented: int | None
         return rows[np.argmax(fits & (filled >= np.median(filled[fits])))]
 
     values, words = (kind[:, measured].sum(axis=1) for kind in (sample.value, sample.word))
+    # R writes one name too few, so the last name stands one place left of its values.
+    if width > 2 and measured[-1]:
+        words = np.maximum(words, (grid.widths[rows] == width - 1) & sample.word[:, -2])
     data = fits & (values > 0) & (values >= words)
     detail = sample.word[:, 0] & (filled <= 2)  # "Exported,2024-01-05" may stand above the header
     end = int(np.append(data & ~detail, True).argmax())
@@ -160,6 +71,48 @@ def _find_header(grid: Grid, rows: np.ndarray, width: int, commented: int | None
     return _numeric_header(grid, rows, first, sample.value[first], worded=bool(words[first]))
 
 
+def _are_periods(cells: pa.Array, below: pa.Array, in_corner: bool) -> bool:
+    """Whether these are years or dates above other values, as statistical offices lay them out."""
+    below = below.filter(~is_empty(below))
+    if len(cells) < 2 or not len(below) or in_corner:
+        return False
+    if matches(cells, _YEAR).all():
+        steps = np.diff([int(cell) for cell in cells.to_pylist()])
+        in_order = abs(np.sign(steps).sum()) == len(steps) and abs(steps).max() <= 10
+        return bool(in_order and matches(below, _YEAR).mean() < 0.1)
+    return bool(dates.spelled_as_date(cells).all() and not dates.spelled_as_date(below).any())
+
+
+def with_groups(
+    grid: Grid, rows: np.ndarray, top: int, names: list[str], width: int
+) -> tuple[list[str], int]:
+    """The names and the header's last row. Names that repeat are told apart by a second row.
+
+    With "Rain" over "min" and "max", the columns are "Rain min" and "Rain max".
+    """
+    if len(set(names) - {""}) >= width - (not names[0]):
+        return names, top
+    for other in (top + 1, top - 1):
+        if other not in rows[:HEAD] or not grid.fits(np.array([other]), width)[0]:
+            continue
+        second = Sample.of(grid, np.array([other]), width)
+        measured = Sample.of(grid, rows[rows > max(top, other)][:20], width).measured
+        if second.value.any() or second.word[0, measured].sum() < 2:
+            continue
+        pair = [[*cells, *[""] * (width - len(cells))] for cells in (names, grid.row(other))]
+        upper, lower = pair if other > top else pair[::-1]
+        upper = list(accumulate(upper, lambda left, cell: cell or left))
+        own = upper if other > top else lower
+        times = Counter(own)
+        joined = [
+            name if name and times[name] == 1 else " ".join(dict.fromkeys(parts)).strip()
+            for name, *parts in zip(own, upper, lower, strict=False)
+        ]
+        if len(set(joined)) == width:
+            return joined, max(top, other)
+    return names, top
+
+
 def _numeric_header(
     grid: Grid, rows: np.ndarray, first: int, value: np.ndarray, worded: bool
 ) -> int | None:
@@ -172,6 +125,8 @@ def _numeric_header(
     if series and worded:
         return row
     below = grid.take(rows[first + 1 :, None], np.flatnonzero(value))
+    if _are_periods(grid.take(rows[first : first + 1], np.flatnonzero(value)), below, value[0]):
+        return row
     unlike = series and len(whole) > 2 and (whole[0] > 99 or not matches(below, r"\d*").all())
     if worded or unlike:
         raise InputError(
@@ -186,84 +141,3 @@ def _numeric_header(
             f"{option('header', 0)}."
         )
     return None
-
-
-def _without_title(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
-    """The rows of a table that has no header, from the first that is no title."""
-    head = rows[:HEAD]
-    sample = Sample.of(grid, head, width)
-    lone = (sample.filled.sum(axis=1) == 1) & sample.measured[0] & (width > 1)
-    start = int(np.argmin(sample.word[:, 0] & (lone | ~_fits(grid, head, width))))
-    if start:
-        warn(
-            f"The lines before line {grid.lines[rows[start]]} ({listing(grid.row(rows[0]), 3)}) "
-            "are left out as a title, and the columns are numbered."
-        )
-    return rows[start:]
-
-
-def _without_units(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
-    """The rows after one of units, which has words above the values, or only dashes."""
-    if len(rows) < 2:
-        return rows
-    top, measured = Sample.of(grid, rows[:1], width), Sample.of(grid, rows[1:20], width).measured
-    words, cells = top.word[0, measured].sum(), grid.row(rows[0])
-    bracketed = all(re.fullmatch(r"[\[(].*[])]|", cell) for cell in cells)
-    alone = width > 1 and not top.filled[0, ~measured].any()
-    dashes = width > 1 and all(re.fullmatch("[-=:]*", cell) for cell in cells)
-    if top.value.any() or not (dashes or words > 1 or (words and (bracketed or alone))):
-        return rows
-    warn(f"Line {grid.lines[rows[0]]} ({listing(cells, 5)}) is left out as a row of units.")
-    return rows[1:]
-
-
-def _without_footer(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
-    """The rows before the notes and the totals at the end."""
-    tail = rows[-50:]
-    sample, end = Sample.of(grid, tail, width), len(tail)
-    apart = np.cumsum(np.append(False, np.diff(tail) > 1) & (sample.value.sum(axis=1) == 0)) > 0
-    while end > 1:
-        at, row = end - 1, tail[end - 1]
-        column = int(sample.filled[at].argmax())
-        among_values = sample.value[:at, column].sum() > sample.word[:at, column].sum()
-        short, lone = grid.widths[row] < width, sample.filled[at].sum() == 1 and width > 1
-        note = sample.word[at, column] and not sample.value[at].any()
-        note = note and (short or (apart[at] and (lone or among_values)) or (lone and among_values))
-        label = grid.take(rows[: len(rows) - len(tail) + end], column)
-        total = matches(label[-1:], TOTAL)[0] and matches(label, TOTAL).sum() == 1
-        if not (note or total):
-            break
-        end -= 1
-    if end < len(tail):
-        warn(
-            f"The rows from line {grid.lines[tail[end]]} on ({listing(grid.row(tail[end]), 3)}) "
-            "are left out as totals or notes."
-        )
-    return rows[: len(rows) - len(tail) + end]
-
-
-def _check_widths(
-    grid: Grid, rows: np.ndarray, names: list[str], top: int | None, chosen: bool, width: int
-) -> None:
-    """A row with a cell too many or too few would put values under the wrong names."""
-    if top is not None:
-        held = len(names) + grid.widths[top] - grid.extents[top]  # with its empty names
-        regular = (grid.widths[rows] == grid.widths[rows[0]]).all()
-        if held < width and regular and len(rows) > 1 and not chosen:
-            line = int(grid.lines[top])
-            raise InputError(
-                f"Line {line} has {len(names)} names ({listing(names)}), but the rows under it "
-                f"have {width} cells. Correct it, or pass {option('header', line)} to give the "
-                f"names to the first columns, or {option('header', 0)} to number the columns."
-            )
-        width = width if held < width and regular and chosen else max(len(names), min(held, width))
-    if (wrong := ~_fits(grid, rows, width)).any():
-        row = rows[wrong.argmax()]
-        count = grid.widths[row]
-        raise InputError(
-            f"Line {grid.lines[row]} has {count} cell{'s' * int(count > 1)} "
-            f"({listing(grid.row(row))}) where the table has {width}. Each row needs all its "
-            "cells, with quotes around any that holds the separator. If that is not "
-            f"{grid.separator!r}, pass --separator "
-            "(separator= in Python); if the table starts further down, --header (header=)."
-        )

@@ -1,14 +1,17 @@
 """Column names: tidying those of a file, and finding the one that a user means."""
 
+import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 
 from covary.errors import InputError, choices
 
+INVISIBLE = "[\u200b\u200e\u200f\u2060\ufeff]"  # left by web pages, Windows and joined files
+
 
 def tidy(name: object) -> str:
     """The name with single spaces, none at its ends, and composed accents."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).split())
+    return " ".join(unicodedata.normalize("NFC", re.sub(INVISIBLE, "", str(name))).split())
 
 
 def match_names[Name: Hashable](
@@ -24,6 +27,8 @@ def match_names[Name: Hashable](
     """
     wanted = list(wanted)
     exact: dict[Hashable, Name] = {name: name for name in available}
+    if all(name in exact for name in wanted):
+        return [exact[name] for name in wanted]
     taken = set(wanted)
     loose: dict[str, Name | None] = {}
     for name in exact.values():

@@ -1,25 +1,30 @@
 """What a model remembers of its input columns, so that it reads new rows as it did the old."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from covary.errors import InputError, listing, warn
 from covary.kernels.columns import Columns
-from covary.numerics import Array, Mask
+from covary.numerics import Array, Indices, Mask
 from covary.numerics.rounding import decimal_places
 from covary.numerics.threads import blocks, parallel_map
+from covary.tables.categories import flag_unread_values, loosely
 from covary.tables.cells import convert_column
+from covary.tables.clocks import MICROSECONDS_A_DAY
+from covary.tables.dates import are_coded
 from covary.tables.frames import require_moderate, row_names
 from covary.tables.names import match_names
+from covary.tables.text import text_array, to_text
 
 FAR = 0.5  # of a column's range: how far outside it a value is flagged
 _FEWEST_FOR_IDENTIFIER = 10
 _FEWEST_TO_MARK = 5
-_MICROSECONDS_A_DAY = 86_400e6
+_FEW = 100  # rows
 
 type Table = pd.DataFrame | Array
 Kind = Literal["number", "date", "category", "unused"]
@@ -41,27 +46,35 @@ class Input:
     def learn(cls, name: str, column: Any) -> Input:
         if isinstance(column.dtype, pd.CategoricalDtype):
             return cls(name, "category")
-        values = column if column.dtype.kind in "biuf" else convert_column(_times(column))
-        if pd.isna(values).all():
+        plain = column.dtype.kind in "biuf" and not are_coded(name, column)
+        values = column if plain else convert_column(_times(pd.Series(column, name=name)))
+        if pd.isna(values[:1]).all() and pd.isna(values).all():
             warn(f"Column {name!r} is empty, so it is not used.")
             return cls(name, "unused")
         if values.dtype.kind in "biuf":
             return cls(name, "number")
         if values.dtype.kind == "M":
             return cls(name, "date", origin=int(values.min().as_unit("us").asm8.view(np.int64)))
-        if values.nunique() == len(values) >= _FEWEST_FOR_IDENTIFIER:
-            warn(f"Column {name!r} has a different label in every row, so it is not used.")
+        labels = values.fillna("").unique()
+        if len(labels) == len(values) >= _FEWEST_FOR_IDENTIFIER and not values.hasnans:
+            warn(
+                f"Column {name!r} has a different label in every row, such as {labels[0][:60]!r}, "
+                "so it is not used."
+            )
             return cls(name, "unused")
-        return cls(name, "category")
+        flag_unread_values(name, pa.array(labels))
+        return cls(name, "category", tuple(sorted(labels.tolist())))
 
     def read(self, column: Any) -> tuple[Array, Input]:
         """The column as numbers, and this input as it would be with those rows added."""
         if self.kind == "category":
-            return self._read_labels(pd.Series(column, name=self.name))
+            return self._read_labels(column)
         if self.kind == "date":
-            dates = convert_column(_times(pd.Series(column, name=self.name)), "date")
-            ticks = dates.to_numpy("datetime64[us]").view(np.int64)
-            values = np.where(dates.isna(), np.nan, (ticks - self.origin) / _MICROSECONDS_A_DAY)
+            if column.dtype.kind != "M":
+                column = convert_column(_times(pd.Series(column, name=self.name)), "date")
+            dates = column.to_numpy("datetime64[us]")
+            days = (dates.view(np.int64) - self.origin) / MICROSECONDS_A_DAY
+            values = np.where(np.isnat(dates), np.nan, days)
         elif isinstance(column, np.ndarray):
             values = column
         elif column.dtype.kind in "biuf":
@@ -77,13 +90,40 @@ class Input:
             self, low=min(self.low, float(low)), high=max(self.high, float(high))
         )
 
-    def _read_labels(self, column: pd.Series) -> tuple[Array, Input]:
-        codes, labels = pd.factorize(convert_column(column, "text").fillna(""), sort=True)
-        known = match_names(labels, self.levels)
-        matched = [label if m is None else m for label, m in zip(labels, known, strict=True)]
-        position = {level: i for i, level in enumerate(dict.fromkeys([*self.levels, *matched]))}
-        values = np.array([position[label] for label in matched], dtype=float)[codes]
-        return values, replace(self, levels=tuple(position))
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {level: place for place, level in enumerate(self.levels)}
+
+    def _read_labels(self, column: Any) -> tuple[Array, Input]:
+        if len(column) <= _FEW:  # quicker than any call to pandas
+            places = [self._places.get(c) if isinstance(c, str) else None for c in column.tolist()]
+            if None not in places:
+                return np.array(places, dtype=float), self
+        column = pd.Series(column)
+        if column.dtype == object:  # whose cells may not be hashable, or be equal like 1 and True
+            column = pd.Series(text_array(to_text(column)))
+        codes, cells = pd.factorize(column, use_na_sentinel=False)
+        labels = self._recognised(pd.Series(cells))
+        new = sorted(set(labels) - self._places.keys())
+        grown = replace(self, levels=(*self.levels, *new)) if new else self
+        return np.array([grown._places[label] for label in labels], dtype=float)[codes], grown
+
+    def _recognised(self, cells: pd.Series) -> list[str]:
+        """Each cell's level, or else its own label. The other cells have no say in that."""
+        labels = convert_column(cells, "text").fillna("").tolist()
+        if self.levels:
+            typed = to_text(cells).to_pylist()
+            missing = "NA" if "NA" in self._places else ""
+            labels = [
+                missing if t == "NA" else label for t, label in zip(typed, labels, strict=True)
+            ]
+        if not self.levels or not (new := list(set(labels) - self._places.keys() - {""})):
+            return labels
+        level_of: dict[str, str | None] = {}
+        for key, level in zip(loosely(pa.array(self.levels)).to_pylist(), self.levels, strict=True):
+            level_of[key] = None if key in level_of else level
+        meant = dict(zip(new, map(level_of.get, loosely(pa.array(new)).to_pylist()), strict=True))
+        return [meant.get(label) or label for label in labels]
 
     def write(self, values: Array) -> Any:
         """Undoes `read`. An unused column comes back empty."""
@@ -110,19 +150,19 @@ class Input:
         return self.show(np.round(value, decimal_places(span, 3)) + 0.0)
 
     def dates(self, days: Array) -> pd.DatetimeIndex:
-        ticks = np.rint(days * _MICROSECONDS_A_DAY).astype(np.int64) + self.origin
+        ticks = np.rint(days * MICROSECONDS_A_DAY).astype(np.int64) + self.origin
         return pd.DatetimeIndex(ticks.view("datetime64[us]"))
 
 
 def _times(column: pd.Series) -> pd.Series:
-    """Durations as days, and periods as the dates on which they start."""
-    if isinstance(column.dtype, pd.PeriodDtype):
-        return column.dt.to_timestamp()
-    return column.dt.total_seconds() / 86_400 if column.dtype.kind == "m" else column
+    """Periods as the dates on which they start."""
+    return column.dt.to_timestamp() if isinstance(column.dtype, pd.PeriodDtype) else column
 
 
 def _truths(column: pd.Series) -> pd.Series:
     """A column that was booleans in a data frame comes back from a file as words."""
+    if str(next(iter(column.dropna().head(1)), "")).strip().lower() not in ("true", "false"):
+        return column
     words = column.astype(str).str.strip().str.lower().map({"true": 1.0, "false": 0.0})
     return words if words.count() == column.count() else column
 
@@ -168,12 +208,35 @@ class Schema:
 
     def read(self, table: Table, reader: str = "the model") -> tuple[Array, Schema]:
         """Points, with NaN for an empty number, and the schema with these rows added."""
-        table = _by_columns(table)
-        points, inputs = np.zeros((len(self.inputs), len(table))), list(self.inputs)
-        for k, position in enumerate(self._positions(table, reader)):
+        table, inputs = _by_columns(table), list(self.inputs)
+        positions = np.array(self._positions(table, reader))
+        points, done = np.zeros((len(inputs), len(table))), np.zeros(len(inputs), bool)
+        if len(table) <= _FEW:  # the calls for each column would cost more than the work
+            done = self._read_familiar(table, positions, points)
+        for k in np.flatnonzero(~done):
             if inputs[k].kind != "unused":
-                points[k], inputs[k] = inputs[k].read(_column(table, position))
+                points[k], inputs[k] = inputs[k].read(_column(table, positions[k]))
         return self._with_marks(points), replace(self, inputs=tuple(inputs))
+
+    @cached_property
+    def _numbers(self) -> tuple[Indices, Array, Array]:
+        """Which inputs are plain numbers, and their lowest and highest values."""
+        places = np.flatnonzero([column.kind == "number" for column in self.inputs])
+        low, high = np.array([(column.low, column.high) for column in self.inputs])[places].T
+        return places, low[:, None], high[:, None]
+
+    def _read_familiar(self, table: Table, positions: Indices, points: Array) -> Mask:
+        """Fill in all the numbers at once, and say which columns stay within what was seen."""
+        places, low, high = self._numbers
+        done = np.zeros(len(points), bool)
+        if isinstance(table, pd.DataFrame):
+            plain = [isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in table.dtypes]
+            if not np.array(plain)[positions[places]].all():
+                return done
+            table = table.to_numpy(float if all(plain) else object)
+        points[places] = table[:, positions[places]].T
+        done[places] = ~((points[places] < low) | (points[places] > high)).any(axis=1)
+        return done
 
     def write(self, points: Array) -> Table:
         """Undoes `read`: a table in the user's terms, of the kind that the fit was given."""
@@ -232,7 +295,7 @@ class Schema:
     def describe(self) -> dict[str, Any]:
         """For the model file."""
         inputs = [
-            {key: value for key, value in vars(column).items() if value not in (np.inf, -np.inf)}
+            {key: value for key, value in asdict(column).items() if value not in (np.inf, -np.inf)}
             for column in self.inputs
         ]
         return {"inputs": inputs, "named": self.named, "marked": self.marked}

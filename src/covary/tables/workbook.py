@@ -2,52 +2,65 @@
 
 import io
 import re
-import warnings
 import zipfile
+import zlib
 from functools import reduce
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
 from covary.errors import InputError, choices, listing, warn
-from covary.tables.cells import cell_text
 from covary.tables.column import option
-from covary.tables.grid import ROWS, Grid
+from covary.tables.grid import Grid
 from covary.tables.limits import check_size
 from covary.tables.names import match_names
+from covary.tables.text import to_text
+from covary.tables.unpacking import ZIP
 
-ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+def is_workbook(data: bytes) -> bool:
+    return data.startswith((ZIP, _OLD_EXCEL))
 
 
 def read_sheet(data: bytes, sheet: str | int | None) -> tuple[Grid, np.ndarray]:
     """The sheet as text, and its cells as they are stored."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        if data.startswith(ZIP):
-            _check_expansion(data)
-        # Some versions warn about an argument that others lack.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-            visible = [s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            names = [s.name for s in visible] if sheet is None else [_find(sheet, book.sheet_names)]
-            filled = [page for page in map(book.get_sheet_by_name, names) if page.height]
+        merges = not data.startswith(ZIP) or _inspect(data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        wanted = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
+        visible = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == wanted]
+        names = visible if sheet is None else [_find(sheet, book.sheet_names)]
+        pages = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in names)
+        filled = [page for page in pages if page.height]
         filled = [page for page in filled if page.width > 1] or filled  # one column is a read-me
         rows = filled[0].to_python(skip_empty_area=False) if filled else [[""]]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"This is not a workbook that can be read ({error}). If it is an archive, unpack "
-            "it; if it has a password, save it without."
+            f"This is not a workbook that can be read ({error}). If it has a password, save it "
+            "without."
         ) from None
     if len(filled) > 1:
         warn(
             f"Reading the first of the sheets {listing(page.name for page in filled)}. "
             f"For another, pass {option('sheet', filled[1].name)}."
         )
+    stored = np.array(rows, dtype=object)
+    # A cell that is merged down several rows is stored in the first alone.
+    for (top, left), (bottom, right) in filled[0].merged_cell_ranges if filled and merges else []:
+        if left == right and top < len(stored) and left < stored.shape[1]:
+            stored[top : bottom + 1, left] = stored[top, left]
+    cells = stored.reshape(-1)
     # A spreadsheet shows and exports its booleans in capitals.
-    rows = [[str(c).upper() if isinstance(c, bool) else c for c in row] for row in rows]
-    text = pa.array([[cell_text(cell) or "" for cell in row] for row in rows], ROWS)
-    return Grid.of(text, np.arange(len(rows)) + 1), np.array(rows, dtype=object)
+    truths = [at for at, cell in enumerate(cells) if cell is True or cell is False]
+    cells[truths] = [str(cell).upper() for cell in cells[truths]]
+    text = to_text(pd.Series(cells, dtype=object)).fill_null("")
+    widths = np.full(len(stored), stored.shape[1])
+    check_size(stored.shape[1], "columns")
+    return Grid(text, widths, np.arange(len(stored)) + 1, None), stored
 
 
 def _find(sheet: str | int, names: list[str]) -> str:
@@ -58,8 +71,11 @@ def _find(sheet: str | int, names: list[str]) -> str:
     raise InputError(f"There is no sheet {sheet!r}. {choices(sheet, names)}")
 
 
-def _check_expansion(data: bytes) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell can outgrow any memory."""
+def _inspect(data: bytes) -> bool:
+    """Whether merged cells can be asked for, which OpenDocument does not allow.
+
+    A sheet is loaded as a full rectangle, so one far-off cell could outgrow any memory.
+    """
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_size(sum(member.file_size for member in archive.infolist()), "bytes")
         for name in archive.namelist():
@@ -69,3 +85,4 @@ def _check_expansion(data: bytes) -> None:
                 if corner:
                     columns = reduce(lambda total, letter: 26 * total + letter - 64, corner[1], 0)
                     check_size(columns * int(corner[2]), "cells")
+        return "content.xml" not in archive.namelist()
