@@ -142,6 +142,6 @@ def test_an_infinite_cell_is_named(runs, suggest, column):
     assert batch is None and repr(column) in err and "line 5" in err
 
 
-def test_labels_that_differ_only_in_case_are_flagged(runs, suggest):
+def test_labels_that_differ_only_in_case_are_one(runs, suggest):
     runs.loc[2, "solvent"] = "Water"
-    assert "'water', 'Water', which count as different" in suggest(runs, "--maximize yield")[1]
+    assert "'water', 'Water', which are read as one label" in suggest(runs, "--maximize yield")[1]

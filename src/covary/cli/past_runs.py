@@ -17,7 +17,7 @@ from covary.tables.reading import Cells
 from covary.tables.text import to_text
 
 _FAILED = ("failed", "fail", "error")
-_STATES = (*_FAILED, "done", "complete", "completed", "pending", "running", "pruned")
+_STATES = (*_FAILED, "done", "complete", "completed", "pending", "running", "infeasible")
 _PREDICTION = r"(.+_)?(mean|std|lower|upper)|chance_of_improvement"
 _FEWEST_TO_JUDGE = 5  # rows, before a column is left out for how it is filled
 

@@ -117,7 +117,7 @@ def quick_dates(text: pa.Array) -> np.ndarray | None:
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             text[:50].cast(pa.timestamp("us", zone))  # a failing cast visits every cell, slowly
-            return text.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
+            return text.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False, writable=True)
     return None
 
 

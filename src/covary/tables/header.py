@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -101,7 +100,8 @@ def with_groups(
             continue
         pair = [[*cells, *[""] * (width - len(cells))] for cells in (names, grid.row(other))]
         upper, lower = pair if other > top else pair[::-1]
-        upper = list(accumulate(upper, lambda left, cell: cell or left))
+        for at in range(1, len(upper)):  # a group's name stands over its first column alone
+            upper[at] = upper[at] or upper[at - 1]
         own = upper if other > top else lower
         times = Counter(own)
         joined = [

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
@@ -58,7 +59,9 @@ class Cells:
         names = self.names if columns is None else self._find(columns)
         missing = list(missing) if isinstance(missing, Iterator) else missing
         # Stored categories stay, since labels like "1" would otherwise be read as numbers.
-        kinds = {name: "text" for name in names if self.raw[name].dtype == "category"} | kinds
+        for name in names:
+            if self.raw[name].dtype == "category":
+                kinds.setdefault(name, "text")
 
         def prepared(name: str) -> pd.Series:
             plain = kinds.get(name, "number") == "number"
@@ -69,11 +72,17 @@ class Cells:
         # What may warn or fail is done afterwards, in the columns' order.
         long = len(self.raw) >= _FEWEST_FOR_THREADS
         ready = parallel_map(prepared, names) if long else map(self.raw.__getitem__, names)
-        conventions = {"decimal": self.decimal, "date_order": self.date_order, "marks": self.marks}
+        convert = partial(
+            convert_column,
+            decimal=self.decimal,
+            date_order=self.date_order,
+            missing=missing,
+            marks=self.marks,
+        )
         converted = {}
         with _about(self.source):
             for name, cells in zip(names, ready, strict=True):
-                column = convert_column(cells, kinds.get(name), missing=missing, **conventions)
+                column = convert(cells, kinds.get(name))
                 if kinds.get(name) == "text":
                     column = column.astype("category")
                 converted[name] = (

@@ -69,7 +69,7 @@ def read_stretch(text: str, separator: str) -> Stretch | None:
     lines, starts = np.flatnonzero(filled), np.append(0, ends + 1)
     top = pa.concat_arrays([column.slice(lines[0], 1) for column in columns])
     sampled = {lines[0]} | {_filled(columns[k]).argmax() for k in np.flatnonzero(~_filled(top))}
-    samples = {at: data[starts[at] : ends[at]].decode().rstrip("\r") for at in sorted(sampled)}
+    samples = {int(at): data[starts[at] : ends[at]].decode().rstrip("\r") for at in sorted(sampled)}
     if not filled.all():
         columns = [column.take(lines) for column in columns]
     return Stretch(columns, lines, samples, len(ends))

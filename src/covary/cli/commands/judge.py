@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from covary.cli.commands.fit import Exposure, Trials
+from covary.cli.commands.fit import Exposure, Scheduler, Trials
 from covary.cli.options import (
     Category,
     Columns,
@@ -56,6 +56,7 @@ def check(
     plot: Plot = None,
     json: Json = False,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     columns: Columns = None,
     ignore: Ignore = None,
     noise_column: NoiseColumn = None,
@@ -72,7 +73,7 @@ def check(
 
     facts = _facts(noise_column, exposure, trials, censored)
     given = judging.Given(files, reading, target, facts, columns, ignore, category)
-    plan = judging.Plan(folds, groups, time, jobs, seed, independent)
+    plan = judging.Plan(folds, groups, time, jobs, seed, independent, scheduler=scheduler)
     passed = judging.check(given, plan, plot, json)
     if strict and not passed:
         raise typer.Exit(_FAILED)
@@ -94,6 +95,7 @@ def compare(
     plot: Plot = None,
     json: Json = False,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     columns: Columns = None,
     ignore: Ignore = None,
     noise_column: NoiseColumn = None,
@@ -110,7 +112,7 @@ def compare(
 
     facts = _facts(noise_column, exposure, trials, censored)
     given = judging.Given(files, reading, target, facts, columns, ignore, category)
-    plan = judging.Plan(folds, groups, time, jobs, seed)
+    plan = judging.Plan(folds, groups, time, jobs, seed, scheduler=scheduler)
     judging.compare(given, plan, kernel or [], plot, json)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from covary.cli.commands.fit import Scheduler
 from covary.cli.commands.judge import Folds, Groups, Independent, Jobs, Time
 from covary.cli.options import (
     Model,
@@ -26,13 +27,16 @@ def report(
     time: Time = None,
     independent: Independent = False,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     seed: Seed = 0,
 ) -> None:
     """Write one HTML file about a model, for a colleague to read."""
     from covary.cli import reporting
     from covary.cli.judging import Plan
 
-    reporting.run(model, Plan(folds, groups, time, jobs, seed, independent), out)
+    reporting.run(
+        model, Plan(folds, groups, time, jobs, seed, independent, scheduler=scheduler), out
+    )
 
 
 def explore(
