@@ -44,6 +44,7 @@ nav:
       - forecasting.md
       - outputs.md
       - deep.md
+      - many-fits.md
   - Shape a model: [kernels.md, search.md, solvers.md, full-bayes.md, method.md]
   - Judge: [checking.md, report.md]
   - Decide: [optimisation.md, active-learning.md]

@@ -109,13 +109,14 @@ def test_the_stored_file_gives_the_answers_that_it_gave():
 
 
 @pytest.mark.parametrize("frame", ["pandas", "dask"])
-def test_a_cluster_gives_the_same_models_and_warnings(client, frame, fitted):
+def test_a_cluster_gives_the_same_models_and_warnings(client, frame, fitted, tmp_path):
     table = X.assign(y=Y)
     table = pd.concat([table, table[1:2].assign(y=np.nan)])
     if frame == "dask":
         import dask.dataframe as dd
 
-        table = dd.from_pandas(table, npartitions=4, sort=False)
+        table.to_parquet(tmp_path / "rows.parquet", row_group_size=9)
+        table = dd.read_parquet(tmp_path / "rows.parquet", split_row_groups=True)
     with (
         parallel_config(backend="dask", n_jobs=-1),
         pytest.warns(covary.CovaryWarning, match="In group '10': Left out 1 of 21 rows"),

@@ -13,7 +13,7 @@ import dask
 from distributed import LocalCluster
 
 _HOST = "127.0.0.1"
-_NO_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+_NO_PAGES = {f"distributed.{server}.http.routes": () for server in ("scheduler", "worker")}
 
 
 @contextmanager

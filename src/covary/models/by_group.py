@@ -110,7 +110,7 @@ class ByGroup(Estimator):
         inputs = zip(*(model.schema_.inputs for model in fitted), strict=True)
         self.schema_ = Schema((*self._by, *map(_common, inputs)), named=True)
         self.target_name_, self.n_features_in_ = fitted[0].target_name_, len(self.schema_.inputs)
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         if is_classifier(fitted[0]):
             self.classes_ = reduce(
                 pd.Index.union, (pd.Index(m.classes_) for m in fitted)
@@ -246,7 +246,7 @@ class ByGroup(Estimator):
 def _common(inputs: Sequence[Input]) -> Input:
     """How to read a column for all the groups. If they differ, each gets it as text."""
     kinds = {column.kind for column in inputs} - {"unused"} or {"unused"}
-    return Input(inputs[0].name, kinds.pop() if len(kinds) == 1 else "category")  # type: ignore[arg-type]
+    return Input(inputs[0].name, kinds.pop() if len(kinds) == 1 else "category")
 
 
 def _in_order(parts: list[tuple[Indices, Any]]) -> Any:

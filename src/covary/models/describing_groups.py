@@ -113,7 +113,11 @@ def plot(model: ByGroup) -> Figure:
     picture, (axes,) = new_panels(1, (8, 1.8 + 0.2 * min(len(each), _MOST_NAMED)))
     styles = zip(errors.items(), "o|x", ("C0", "C1", "0.5"), (3, 2, 1), strict=True)
     for (name, values), marker, colour, layer in styles:
-        style = {"color": colour, "zorder": layer + 2, "markersize": 7 if named else 3}
+        style: dict[str, Any] = {
+            "color": colour,
+            "zorder": layer + 2,
+            "markersize": 7 if named else 3,
+        }
         axes.plot(values[order], range(len(order)), marker, label=name, **style)
     axes.set(xlim=(0, None), ylim=(len(order) - 0.5, -0.5))
     if named:

@@ -131,7 +131,10 @@ def models_of(outcomes: Iterable[Outcome]) -> dict[Key, Any]:
     if failed := [outcome for outcome in ordered if outcome.failure]:
         which = called([outcome.key for outcome in failed])
         first = f"For {name_of(failed[0].key)!r}: " * (len(failed) > 1)
-        raise InputError(f"Cannot fit {which}, out of {len(ordered):,}. {first}{failed[0].failure}")
+        raise InputError(
+            f"Cannot fit {which}, out of {len(ordered):,}. {first}{failed[0].failure} "
+            "To go on without such a group, leave its rows out."
+        )
     warn_of({outcome.key: outcome.warnings for outcome in ordered})
     return {outcome.key: outcome.model for outcome in ordered}
 

@@ -29,7 +29,8 @@ def fit_groups(
             raise InputError(
                 f"{name} must be columns of the same Dask frame as the other arguments of fit."
             )
-    parts = [value.to_delayed() for value in (X, *columns.values())]
+    # Optimising could merge the partitions of X in one way, and those of y in another.
+    parts = [value.to_delayed(optimize_graph=False) for value in (X, *columns.values())]
     keys = dask.compute(*(dask.delayed(_keys)(part, by) for part in parts[0]))
     every = sorted(set().union(*keys))
     groups.require_few(len(every), by)

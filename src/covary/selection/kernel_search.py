@@ -25,6 +25,7 @@ from covary.numerics.spectrum import likely_periods, prominent_periods
 from covary.parameters import Fixed
 from covary.selection.grammar import Cycle, Grammar, Term, Terms
 from covary.selection.moves import Move, Neighbourhood
+from covary.selection.pilots import pilot_rows
 from covary.selection.recipe import Recipe
 from covary.selection.solver_choice import LEARN_DENSELY
 from covary.solvers import Dense, Solver, StateSpace
@@ -70,7 +71,7 @@ def search(process: Process, rows: Rows, recipe: Recipe, solver: Solver | str = 
 def _sample(rows: Rows, recipe: Recipe) -> Indices:
     if len(rows) <= 1.25 * _ROWS:
         return np.arange(len(rows))
-    pilot = recipe._pilot_rows(rows)
+    pilot = pilot_rows(rows, recipe.rng)
     return np.sort(recipe.rng.choice(pilot, min(len(pilot), _ROWS), replace=False))
 
 

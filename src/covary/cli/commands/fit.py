@@ -4,25 +4,19 @@ from typing import Annotated
 
 import typer
 
-from covary.cli.failures import explained
 from covary.cli.options import (
     Category,
     Columns,
     Data,
-    DateOrder,
-    Decimal,
-    Header,
     Ignore,
     Json,
-    Missing,
     Model,
     NoiseColumn,
     Seed,
-    Separator,
-    Sheet,
     Text,
     option,
 )
+from covary.cli.source import Source
 
 Exposure = Annotated[Text, option("COLUMN", "Multiplies the mean of each row's count.")]
 Trials = Annotated[Text, option("COLUMN", "Holds each row's number of binomial trials.")]
@@ -64,43 +58,36 @@ def fit(
     seed: Seed = 0,
     jobs: Annotated[int | None, option("N", "Fit in this many processes.")] = None,
     scheduler: Scheduler = None,
-    separator: Separator = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    header: Header = None,
-    sheet: Sheet = None,
     category: Category = None,
-    missing: Missing = None,
+    *,
+    reading: Source,
 ) -> None:
     """Fit a model to a table, and say how well it predicts."""
-    with explained():  # here too, or Typer would pass over Ctrl-C in silence
-        from covary.cli import fitting
-        from covary.cli.source import Source
+    from covary.cli import fitting
 
-        source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
-        facts = _facts(exposure=exposure, trials=trials, censored=censored)
-        roles = fitting.Roles(
-            target,
-            noise_column,
-            columns or [],
-            ignore or [],
-            category or [],
-            facts,
-            order or [],
-            by or [],
-        )
-        settings = {
-            "kernel": kernel,
-            "mean": mean,
-            "noise": noise,
-            "likelihood": likelihood,
-            "inference": inference,
-            "hyperparameters": hyperparameters,
-            "solver": solver,
-            "warp": None if warp.lower() == "none" else warp,
-            "random_state": seed,
-        }
-        fitting.run(source, roles, settings, out, plot, json, scheduler, jobs)
+    facts = _facts(exposure=exposure, trials=trials, censored=censored)
+    roles = fitting.Roles(
+        target,
+        noise_column,
+        columns or [],
+        ignore or [],
+        category or [],
+        facts,
+        order or [],
+        by or [],
+    )
+    settings = {
+        "kernel": kernel,
+        "mean": mean,
+        "noise": noise,
+        "likelihood": likelihood,
+        "inference": inference,
+        "hyperparameters": hyperparameters,
+        "solver": solver,
+        "warp": None if warp.lower() == "none" else warp,
+        "random_state": seed,
+    }
+    fitting.run(reading.at(data), roles, settings, out, plot, json, scheduler, jobs)
 
 
 def predict(
@@ -116,22 +103,15 @@ def predict(
     trials: Trials = None,
     json: Json = False,
     scheduler: Scheduler = None,
-    separator: Separator = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    header: Header = None,
-    sheet: Sheet = None,
-    missing: Missing = None,
+    *,
+    reading: Source,
 ) -> None:
     """Add mean, std, lower and upper, or a label and probabilities, to each row, as CSV."""
-    with explained():
-        from covary.cli import predicting
-        from covary.cli.source import Source
+    from covary.cli import predicting
 
-        source = Source(data, separator, decimal, date_order, header, sheet, missing or [])
-        facts = _facts(exposure=exposure, trials=trials)
-        request = predicting.Request(level, latent, noise_column, facts)
-        predicting.run(model, source, request, out, json, scheduler)
+    facts = _facts(exposure=exposure, trials=trials)
+    request = predicting.Request(level, latent, noise_column, facts)
+    predicting.run(model, reading.at(data), request, out, json, scheduler)
 
 
 COMMANDS = [fit, predict]
