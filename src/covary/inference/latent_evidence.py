@@ -30,6 +30,7 @@ class Memory:
     """The sites of the latest gradient, from which those for a near θ are few steps away.
 
     `posterior` and `value` only read it, so work that is shared among threads has one result.
+    They lack the target's warp, so that they serve under another.
     """
 
     rows: Rows | None = None
@@ -72,7 +73,13 @@ class LatentEvidence(Evidence):
 
     def remember(self, posterior: Posterior) -> None:
         assert isinstance(posterior, Approximation)
-        self.memory.rows, self.memory.sites = self.rows, posterior.sites
+        self._memorise(posterior.process, posterior.sites)
+
+    def _memorise(self, process: LatentProcess, sites: Sites) -> None:
+        self.memory.rows, self.memory.sites = self.rows, self._unwarped(process, sites)
+
+    def _unwarped(self, process: LatentProcess, sites: Sites) -> Sites:
+        return sites.moved(-process.displacement(self.rows)) if process.warps.target else sites
 
     def inherit(self, other: Evidence) -> None:
         assert isinstance(other, LatentEvidence)
@@ -98,6 +105,7 @@ class LatentEvidence(Evidence):
             return max(least, min(LOOSE, forcing * first_gap)) * max(len(rows) / 1000, 1)
 
         if start:
+            start = start.moved(process.displacement(rows)) if process.warps.target else start
             with suppress(NotCovariance):
                 return converge(solver, targets, start, method, tolerance)
         start = targets.first_sites()
@@ -114,7 +122,8 @@ class LatentEvidence(Evidence):
         tolerance = max(self.tolerance ** (2 if process.inference == "laplace" else 1), TIGHT)
         state = self._settle(solver, start or self._remembered, tolerance)
         latents = list(map(lightened, state.posteriors))
-        return Approximation(process, state.sites, latents, state.log_evidence)
+        value = state.log_evidence + process.log_jacobian(self.rows)
+        return Approximation(process, state.sites, latents, value)
 
     def given(self, theta: Array, sites: Sites, log_evidence: float) -> Approximation:
         """The posterior for sites that were found before."""
@@ -124,9 +133,10 @@ class LatentEvidence(Evidence):
 
     def extended(self, theta: Array, posterior: Posterior) -> Approximation:
         assert isinstance(posterior, Approximation)
-        sites = np.array(self.process(theta).targets(self.rows).first_sites())
+        process = self.process(theta)
+        sites = np.array(process.targets(self.rows).first_sites())
         sites[..., : len(posterior.data)] = posterior.sites
-        return self.posterior(theta, Sites(*sites))
+        return self.posterior(theta, self._unwarped(process, Sites(*sites)))
 
     def value(self, theta: Array, posterior: Posterior | None = None) -> float:
         return (posterior or self.posterior(theta)).trend.log_evidence
@@ -134,8 +144,9 @@ class LatentEvidence(Evidence):
     def glance(self, theta: Array) -> float:
         solver = SiteSolver.of(self.process(theta), self.rows, self.solver)
         state = self._settle(solver, self._remembered, _GLANCE)
-        self.memory.glances[theta.tobytes()] = self.rows, state.proposal.sites
-        return state.log_evidence
+        sites = self._unwarped(solver.process, state.proposal.sites)
+        self.memory.glances[theta.tobytes()] = self.rows, sites
+        return state.log_evidence + solver.process.log_jacobian(self.rows)
 
     def _start(self, theta: Array) -> Sites | None:
         rows, sites = self.memory.glances.pop(theta.tobytes(), (None, None))
@@ -147,7 +158,7 @@ class LatentEvidence(Evidence):
         process, rows = self.process(theta), self.rows
         solver = SiteSolver.of(process, rows, self.solver)
         state = self._settle(solver, self._start(theta), self.tolerance, self.forcing)
-        self.memory.rows, self.memory.sites = rows, state.sites
+        self._memorise(process, state.sites)
         targets, value, nudge = process.targets(rows), state.log_evidence, None
         if process.inference == "laplace":
             value, nudge, terms = _laplace_terms(solver, targets, state)
@@ -159,9 +170,11 @@ class LatentEvidence(Evidence):
             by_kernel[: len(by_kernel) - process.level_in_kernel],
             scores(targets, terms).sum(axis=1),
             *by_noise_kernel,
+            np.array(_through_target_warp(process, rows, state.marginals)),
             np.array(process.through_input_warps(rows, by_X)),
         ]
-        return value, self.space.chain(theta, np.concatenate(by_values))
+        gradient = self.space.chain(theta, np.concatenate(by_values))
+        return value + process.log_jacobian(rows), gradient
 
 
 Terms = Callable[[Targets], Array]
@@ -170,6 +183,14 @@ Terms = Callable[[Targets], Array]
 def row_terms(inference: str, at: Marginals) -> Terms:
     """Each row's part of the evidence that depends on the likelihood's parameters."""
     return lambda targets: targets.ask("tilted" if inference == "ep" else "expected", at).value
+
+
+def _through_target_warp(process: LatentProcess, rows: Rows, at: Marginals) -> list[float]:
+    """Of the variational bound. The noise adds to f, so the slopes in y and f are opposite."""
+    if not process.warps.target:
+        return []
+    local = process.targets(rows).ask("expected", at)
+    return process.warps.target.pull_back(rows.y, -local.first[0], 1.0)
 
 
 def _laplace_terms(

@@ -67,7 +67,12 @@ class LatentProcess(Process):
         return out
 
     def targets(self, rows: Rows) -> Targets:
-        return Targets(self.likelihood.on(rows.given), rows.y, self.spread(rows.offset))
+        y = self.warps.target.forward(rows.y)
+        return Targets(self.likelihood.on(rows.given), y, self.spread(rows.offset))
+
+    def displacement(self, rows: Rows) -> Array:
+        """How far the target's warp moves each row."""
+        return self.warps.target.forward(rows.y) - rows.y
 
     def as_observations(self, X: Array, H: Array, sites: Sites) -> list[Observations]:
         """The sites as a solver sees them. X is on the warped scale."""

@@ -31,6 +31,9 @@ class Sites(NamedTuple):
     def mean(self) -> Array:
         return self.shift / self.precision
 
+    def moved(self, distance: Array) -> Sites:
+        return Sites(self.precision, self.shift + self.precision * distance)
+
     def take(self, rows: Any) -> Sites:
         return Sites(self.precision[:, rows], self.shift[:, rows])
 

@@ -115,7 +115,8 @@ def _exact(model: Any, some: Rows, signal: float) -> tuple[Array, Mask, list[Fac
 
 def _latent(model: GPModel, some: Rows, signal: float) -> tuple[Array, Mask, list[Fact]]:
     likelihood, reach = model.likelihood_, _reach(model, some.X)
-    centres, variances = np.atleast_2d(*likelihood.on(some.given).start(some.y))
+    y = model._ensemble.mode.process.warps.target.forward(some.y)
+    centres, variances = np.atleast_2d(*likelihood.on(some.given).start(y))
     matters = relevance.matters(reach, centres[0].std(), np.sqrt(np.median(variances[0])))
     text = f"standard deviation {figure(signal)}, of the latent function"
     facts = [Fact("Signal", text, {"signal_std": signal})]

@@ -129,8 +129,8 @@ def _explained(mode: Mode) -> float:
     pooled = Marginals(*(np.outer(each, np.ones(len(rows))) for each in moments))
     density = targets.likelihood.log_predictive
     with np.errstate(all="ignore"):
-        gains = density(rows.y, *targets.arguments(own)) - density(
-            rows.y, *targets.arguments(pooled)
+        gains = density(targets.y, *targets.arguments(own)) - density(
+            targets.y, *targets.arguments(pooled)
         )
     return float(gains.mean())
 

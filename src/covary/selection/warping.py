@@ -3,6 +3,7 @@
 import numpy as np
 
 from covary.inference.ensemble import Member
+from covary.inference.latent_process import LatentProcess
 from covary.inference.objective import Mode
 from covary.inference.process import Rows
 from covary.numerics import Array, Mask
@@ -61,8 +62,11 @@ def supported(mode: Mode) -> Warps:
 
 
 def left_out_error(mode: Mode) -> float:
-    """The leave-one-out RMSE, in the user's units."""
+    """The leave-one-out RMSE, in the user's units. Outliers would swamp it, so where the noise
+    allows for them it is the mean absolute error."""
     rows = mode.objective.evidence.rows
     wanted = rows.sample(2000)
     errors = Member.at(mode).leave_one_out(rows, wanted).mean - rows.y[wanted]
+    if isinstance(mode.process, LatentProcess):
+        return float(np.abs(errors).mean())
     return float(np.sqrt(np.mean(errors**2)))
