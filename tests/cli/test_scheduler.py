@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import joblib
+import numpy as np
 import psutil
 import pytest
 from threadpoolctl import threadpool_info
 
-from covary import InputError
-from covary.cli import local_cluster, scheduler
+from covary import BayesianLinearRegression, InputError
+from covary.cli import local_cluster, main, scheduler
 from covary.cli.scheduler import connected
 
 
@@ -117,3 +118,14 @@ def test_workers_with_another_covary_or_none(client, monkeypatch):
 def test_without_dask(monkeypatch):
     monkeypatch.setattr(scheduler, "find_spec", lambda name: None)
     assert "covary[dask]" in refusal("127.0.0.1:8786")
+
+
+def test_check_says_the_same_on_a_cluster(cluster, tmp_path, capsys):
+    x = np.arange(30) * 0.618 % 1
+    BayesianLinearRegression().fit(x, x + np.sin(99 * x)).save(path := str(tmp_path / "model"))
+    said, tasks = [], cluster.scheduler.n_tasks
+    for options in ([], ["--scheduler", cluster.scheduler_address]):
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main(["check", path, *options])
+        said.append(capsys.readouterr().out)
+    assert said[0] == said[1] and cluster.scheduler.n_tasks >= tasks + 5
