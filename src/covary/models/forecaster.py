@@ -2,10 +2,11 @@
 
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from covary.diagnose.backtest import Backtest
@@ -59,6 +60,10 @@ class Forecaster(Tabulating, Estimator):
     >>> model.seasons_, str(model.forecast(12)["mean"].idxmax().date())
     ([12.0], '2023-12-01')
     """
+
+    # Or scikit-learn would take `t` for metadata, since it is not called X.
+    __metadata_request__fit: ClassVar = {"t": UNUSED}
+    __metadata_request__predict: ClassVar = {"t": UNUSED}
 
     def __init__(
         self, seasons: Any = "auto", mode: str = "auto", trend: str = "auto", random_state: Any = 0
