@@ -18,6 +18,7 @@ from covary.numerics import Array, Indices
 from covary.solvers import Dense
 from covary.solvers.base import NotCovariance, Posterior
 from covary.solvers.dense import DensePosterior
+from covary.solvers.patches import Patches
 
 _PATCH, _PATCHES = 400, 3
 
@@ -27,6 +28,9 @@ def information(evidence: Evidence, theta: Array, posterior: Posterior | None = 
     if isinstance(evidence, LatentEvidence):
         if isinstance(evidence.solver, Dense) and len(rows) <= _PATCH * _PATCHES:
             return site_information(evidence, theta, posterior)
+    elif isinstance(evidence.solver, Patches):
+        chosen = evidence.solver.patches[:: -(-len(evidence.solver.patches) // _PATCHES)]
+        return _summed(evidence, theta, [(p, len(rows) / (len(p) * len(chosen))) for p in chosen])
     elif isinstance(evidence.solver, Dense) or len(rows) <= _PATCH * _PATCHES:
         known = posterior if isinstance(posterior, DensePosterior) else None
         return _exact(replace(evidence, solver=Dense()), theta, known)
@@ -38,7 +42,12 @@ def information(evidence: Evidence, theta: Array, posterior: Posterior | None = 
         (nearest_rows(coordinates, centre, min(_PATCH, len(rows))), len(rows) / (_PATCH * _PATCHES))
         for centre in rows.sample(_PATCHES)
     ]
-    total = np.zeros((len(theta), len(theta)))
+    return _summed(evidence, theta, subsets)
+
+
+def _summed(evidence: Evidence, theta: Array, subsets: list[tuple[Indices, float]]) -> Array:
+    """Over subsets of the rows, each with a weight."""
+    rows, total = evidence.rows, np.zeros((len(theta), len(theta)))
     for subset, weight in subsets:
         with suppress(NotCovariance, np.linalg.LinAlgError):  # or it cannot pin the mean down
             part = replace(evidence, rows=rows.take(subset), solver=Dense())

@@ -57,7 +57,7 @@ class Objective:
         """The more rows, the greater the gains that change no prediction."""
         rows = self.evidence.count
         if self.beliefs.method == "average":
-            return max(min(3e-4 * rows, 0.3), 2e-5 * rows)
+            return max(min(3e-4 * rows, 0.3), self.evidence.solver.slack * rows)
         if rows > 2000:
             return 1e-7 * rows
         return 1e-6 if isinstance(self.evidence, LatentEvidence) else 0.0

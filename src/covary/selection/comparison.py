@@ -41,6 +41,22 @@ class LeftOut(NamedTuple):
         gains = self.log_density - other.log_density
         return float(gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-300))
 
+    def beats(self, other: LeftOut) -> bool:
+        """By left-out density if that is clear. Otherwise the closer one is surer of f."""
+        lead = self.lead_over(other)
+        surer = np.log(self.latent / other.latent).mean() < 0
+        return lead > 0 if abs(lead) > _CLEAR else bool(surer)
+
+
+def checked_rows(mode: Mode) -> Indices:
+    return mode.objective.evidence.rows.sample(_ROWS)
+
+
+def has_step_up(mode: Mode) -> bool:
+    """A step up must itself be one that can be checked."""
+    step = mode.objective.evidence.solver.richer()
+    return bool(step and step.richer())
+
 
 def _divergence(shift: Array, variance: Array, richer_variance: Array) -> float:
     """The mean Kullback–Leibler divergence of normal predictions from the richer ones."""
@@ -59,7 +75,7 @@ class Comparison:
     def of(cls, mode: Mode, ours: LeftOut | None = None) -> Comparison:
         evidence = mode.objective.evidence
         progress.report(f"Checking {evidence.solver.name} with {_budget(mode)}")
-        rows = evidence.rows.sample(_ROWS)
+        rows = checked_rows(mode)
         ours = ours or LeftOut.of(mode, rows)
         richer = mode.using(Dense()) if len(evidence.rows) <= _EXACT_UP_TO else mode.enriched()
         return cls(mode, ours, richer, LeftOut.of(richer, rows) if richer else ours)
@@ -83,12 +99,6 @@ class Comparison:
             return "exact inference"
         return _budget(self.richer) if self.richer else None
 
-    def beats(self, other: Comparison) -> bool:
-        """By left-out density if that is clear. Otherwise the closer one is surer of f."""
-        lead = self.ours.lead_over(other.ours)
-        surer = np.log(self.ours.latent / other.ours.latent).mean() < 0
-        return lead > 0 if abs(lead) > _CLEAR else bool(surer)
-
     @property
     def is_far(self) -> bool:
         shift = self.ours.error - self.theirs.error
@@ -101,9 +111,7 @@ class Comparison:
 
     @property
     def wants_more(self) -> bool:
-        """A step up must itself be one that can be checked."""
-        step = self.mode.objective.evidence.solver.richer()
-        return bool(self.falls_short and step and step.richer())
+        return self.falls_short and has_step_up(self.mode)
 
 
 def _budget(mode: Mode) -> str:

@@ -7,7 +7,7 @@ from covary.errors import InputError, warn
 from covary.inference.objective import Mode
 from covary.kernels import Kernel
 from covary.selection import calibration, recipe
-from covary.selection.comparison import Comparison
+from covary.selection.comparison import Comparison, LeftOut, checked_rows, has_step_up
 from covary.selection.solver_report import SolverReport
 from covary.solvers import Dense, Inducing, Solver, StateSpace, Vecchia
 from covary.solvers.patches import Patches
@@ -84,7 +84,11 @@ def _with_inducing_points_if_closer(local: Comparison) -> Comparison:
     missed = 2 * solver.condition(process.kernel, sample).bound.sums.unexplained / len(sample)
     if missed > 2 * np.mean(local.ours.latent / local.ours.noise):
         return local
-    rival = Comparison.of(mode.using(solver))
+    mode = mode.using(solver)
+    ours = LeftOut.of(mode, checked_rows(mode))
+    if not has_step_up(mode) and not ours.beats(local.ours):
+        return local  # without the cost of the richer solver, which only measures the gap
+    rival = Comparison.of(mode, ours)
     while rival.wants_more:
         rival = rival.next()
-    return rival if rival.beats(local) else local
+    return rival if rival.ours.beats(local.ours) else local

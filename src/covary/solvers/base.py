@@ -181,6 +181,7 @@ class Solver(ABC):
 
     name: ClassVar[str]
     exact: ClassVar[bool] = True
+    slack: ClassVar[float] = 2e-5  # nats a row, which a default fit of many rows leaves ungained
     revisions: ClassVar[int] = 0  # how often a fit may revise the plan as θ moves
 
     @abstractmethod

@@ -27,6 +27,7 @@ class Patches(Solver):
 
     name = "exact patches"
     exact = False
+    slack = 3e-4  # its peak lies further than that from the exact one
 
     def check(self, kernel: Kernel, rows: int) -> None:
         pass
