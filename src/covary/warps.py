@@ -106,6 +106,42 @@ class ShiftedLog(Warp):
         return f"log(value {'−' if pole > 0 else '+'} {abs(pole):.6g})"
 
 
+class FencedLog(ShiftedLog):
+    """The same curve over the bulk of the values, and a slope of 1 beyond them.
+
+    An outlier is then as far out under any bend, so it has no say in the bend, and heavy tails do
+    not drag the mean to one side.
+    """
+
+    @staticmethod
+    def bulk(x: Array) -> Array:
+        """The values up to four times as far beyond a quartile as the outer tenth begins. For a
+        normal that is three standard deviations, and on the long side of a skew it is more."""
+        low, lower, upper, high = np.quantile(x, [0.1, 0.25, 0.75, 0.9])
+        return x[(lower - 4 * (lower - low) <= x) & (x <= upper + 4 * (high - upper))]
+
+    def _inside(self, x: Array) -> Array:
+        return np.clip(x, self.low, self.low + self.span)
+
+    def _is_inside(self, x: Array) -> Array:
+        return np.abs(x - self._inside(x)) <= 1e-12 * self.span  # low + span may round downward
+
+    def forward(self, x: Array) -> Array:
+        return super().forward(inside := self._inside(x)) + (x - inside)
+
+    def inverse(self, w: Array) -> Array:
+        return super().inverse(inside := self._inside(w)) + (w - inside)
+
+    def log_slope(self, x: Array) -> Array:
+        return np.where(self._is_inside(x), super().log_slope(x), 0.0)
+
+    def pull_back(self, x: Array, by_warped: Array, by_log_slope: Array | float) -> list[float]:
+        return super().pull_back(self._inside(x), by_warped, by_log_slope * self._is_inside(x))
+
+    def guesses(self, x: Array) -> list[Guess]:
+        return super().guesses(np.where(self._is_inside(x), x, np.median(self._inside(x))))
+
+
 class Warps(Parametrised):
     """The warp of the target, and those of the inputs at `positions`."""
 

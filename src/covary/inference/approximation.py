@@ -7,6 +7,8 @@ import numpy as np
 from covary.distributions import Distribution, Mixture, Normal
 from covary.distributions.compound import Compound
 from covary.distributions.side_by_side import SideBySide
+from covary.distributions.warped import Warped
+from covary.distributions.warped_compound import unwarped
 from covary.inference.latent_process import LatentProcess
 from covary.inference.process import Query, Rows
 from covary.inference.site_solving import cavity
@@ -90,11 +92,12 @@ class Approximation(Posterior):
     def distribution(
         self, normals: list[Normal], given: Array | None, latent: bool
     ) -> Distribution:
-        likelihood = self.process.likelihood
+        likelihood, warp = self.process.likelihood, self.process.warps.target
         if latent:
-            return SideBySide(normals) if likelihood.shift_free else normals[0]
+            return SideBySide(normals) if likelihood.shift_free else Warped.of(normals[0], warp)
         # A prediction is of the value itself, even for a row that was censored.
-        return Compound.of(normals, likelihood.on(None if likelihood.fact == "censored" else given))
+        likelihood = likelihood.on(None if likelihood.fact == "censored" else given)
+        return unwarped(Compound.of(normals, likelihood), warp)
 
     def mixed(
         self, normals: list[Normal], shifts: list[Array], query: Query, latent: bool

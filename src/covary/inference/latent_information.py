@@ -10,7 +10,7 @@ import numpy as np
 
 from covary.inference.approximation import Approximation
 from covary.inference.latent_evidence import LatentEvidence, scores
-from covary.inference.responses import kernel_responses, of_responses, semidefinite
+from covary.inference.responses import STEP, kernel_responses, of_responses, semidefinite
 from covary.inference.sites import Targets
 from covary.likelihoods import Likelihood
 from covary.numerics import Array
@@ -31,6 +31,13 @@ def site_information(evidence: LatentEvidence, theta: Array, known: Posterior | 
     V = [*kernel_responses(evidence, theta, attrgetter("kernel"), shared).swapaxes(0, 1)]
     if apart:
         V.append(kernel_responses(evidence, theta, attrgetter("noise_kernel"), alphas[-1:])[:, 0])
+    for slot in evidence.space.slots:
+        if slot.owner is evidence.space.template.warps.target:  # the sites move with the targets
+            moved = evidence.process(theta + STEP * np.isin(np.arange(len(theta)), slot.entries))
+            change = moved.displacement(evidence.rows) - posterior.process.displacement(
+                evidence.rows
+            )
+            V[0][slot.entries] = -2 * change / STEP
     total = np.sum(list(map(of_responses, latents, duals, V, strict=True)), axis=0)
     if any(isinstance(slot.owner, Likelihood) for slot in evidence.space.slots):
         total += _likelihood_information(evidence, theta, posterior)
