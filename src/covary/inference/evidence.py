@@ -57,6 +57,10 @@ class Evidence:
         """From the posterior given the first of these rows."""
         return posterior.extended(self.space.process(theta).observations(self.rows), self.solver)
 
+    def enriched(self, theta: Array, poorer: Posterior) -> Posterior:
+        """From the posterior that a solver with a smaller budget gave."""
+        return poorer.extended(poorer.data, self.solver)
+
     def precise(self) -> Evidence:
         """The same, without the shortcuts that a search can afford."""
         return self

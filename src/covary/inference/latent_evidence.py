@@ -165,16 +165,10 @@ class LatentEvidence(Evidence):
         else:
             terms = row_terms(process.inference, state.marginals)
         inputs = bool(process.warps.inputs)
-        (by_kernel, *by_noise_kernel), by_X = solver.gradient(state.posteriors, inputs, nudge)
-        by_values = [
-            by_kernel[: len(by_kernel) - process.level_in_kernel],
-            scores(targets, terms).sum(axis=1),
-            *by_noise_kernel,
-            np.array(_through_target_warp(process, rows, state.marginals)),
-            np.array(process.through_input_warps(rows, by_X)),
-        ]
-        gradient = self.space.chain(theta, np.concatenate(by_values))
-        return value + process.log_jacobian(rows), gradient
+        by_kernels, by_X = solver.gradient(state.posteriors, inputs, nudge)
+        by_warps = through_warps(process, rows, state.marginals, by_X)
+        by_values = process.gathered(by_kernels, scores(targets, terms).sum(axis=1), by_warps)
+        return value + process.log_jacobian(rows), self.space.chain(theta, by_values)
 
 
 Terms = Callable[[Targets], Array]
@@ -185,12 +179,14 @@ def row_terms(inference: str, at: Marginals) -> Terms:
     return lambda targets: targets.ask("tilted" if inference == "ep" else "expected", at).value
 
 
-def _through_target_warp(process: LatentProcess, rows: Rows, at: Marginals) -> list[float]:
-    """Of the variational bound. The noise adds to f, so the slopes in y and f are opposite."""
-    if not process.warps.target:
-        return []
-    local = process.targets(rows).ask("expected", at)
-    return process.warps.target.pull_back(rows.y, -local.first[0], 1.0)
+def through_warps(process: LatentProcess, rows: Rows, at: Marginals, by_X: Array) -> Array:
+    """The gradient for the warps. Only the variational bound has one of the target, and there the
+    noise adds to f, so the slopes in y and f are opposite."""
+    by_target, target = [], process.warps.target
+    if target:
+        by_y = -process.targets(rows).ask("expected", at).first[0]
+        by_target = target.pull_back(rows.y, by_y, 1.0)
+    return np.array([*by_target, *process.through_input_warps(rows, by_X)])
 
 
 def _laplace_terms(

@@ -59,6 +59,12 @@ class LatentProcess(Process):
         """The columns of the mean's basis that have a flat prior in this latent function."""
         return H[:, :0] if latent and self.noise_kernel else H[:, self.level_in_kernel :]
 
+    def gathered(self, by_kernels: list[Array], by_likelihood: Array, by_warps: Array) -> Array:
+        """The gradient for `values`, from those for each distinct one of `kernels` and the rest."""
+        first, *others = by_kernels
+        own = first[: len(first) - self.level_in_kernel]
+        return np.concatenate([own, by_likelihood, *others, by_warps])
+
     def spread(self, values: Array | float) -> Array:
         """Values for each latent function, from those for the first alone if that is all."""
         values = np.atleast_2d(values)

@@ -55,6 +55,11 @@ class Moments:
         root = np.column_stack([self.root[:, :-1] @ T.T, self.root[:, -1]])
         return Moments(self.count, mean, root)
 
+    def stand_ins(self) -> Array:
+        """A few points, one a column, with this mean and covariance."""
+        steps = np.vstack([self.root, -self.root, np.zeros((2, len(self.mean)))])
+        return (self.mean + steps * np.sqrt(len(steps) / (2 * self.count))).T
+
     @property
     def variance(self) -> Array:
         return np.einsum("ij,ij->j", self.root, self.root) / self.count

@@ -132,7 +132,7 @@ class Mode:
     @cached_property
     def posterior(self) -> Posterior:
         if self.poorer:
-            return self.poorer.extended(self.poorer.data, self.objective.evidence.solver)
+            return self.objective.evidence.enriched(self.theta, self.poorer)
         return self.objective.evidence.posterior(self.theta)
 
     @cached_property

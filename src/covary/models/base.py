@@ -13,6 +13,7 @@ from covary.errors import InputError, warn
 from covary.models import archive
 from covary.models.estimator import Estimator
 from covary.models.explaining import Explaining
+from covary.models.on_dask import by_partition
 from covary.models.tabulating import Tabulating
 from covary.numerics import Array
 from covary.tables.frames import as_fact, as_table, as_target, as_variances, row_names
@@ -78,6 +79,7 @@ class Regressor(RegressorMixin, Supervised):
     def _predict_mean(self, X: Any) -> Array:
         return self.predict_dist(X).mean
 
+    @by_partition
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
         """The mean of a new observation and, if asked, its spread, which includes the noise."""
         if return_std and return_cov:

@@ -16,6 +16,7 @@ from covary.likelihoods.names import name_of
 from covary.models import archive, describing_classes
 from covary.models.base import Labelled
 from covary.models.gp import GPModel
+from covary.models.on_dask import by_partition, is_dask
 from covary.models.specification import Specification
 from covary.numerics import Array
 from covary.numerics.threads import own_threads
@@ -106,12 +107,19 @@ class GPClassifier(ClassifierMixin, GPModel):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from these rows. Labels may be text, whole numbers, booleans or categories."""
-        table = as_table(X)
-        coding = Coding.learn(y, table)
+        table, labels = (None, y) if is_dask(X, y) else (as_table(X), y)
+        if table is None:
+            from covary.models.on_dask import gp, survey
+
+            labels = survey.distinct(y)
+        coding = Coding.learn(labels, labels if table is None else table)
         specification = self._specification(coding)
         if isinstance(specification.likelihood, Ordinal):
-            coding = coding.in_order(y)
-        self._fit(specification, Labelled.read(table, coding.read(y, table)))
+            coding = coding.in_order(labels)
+        if table is None:
+            gp.fit(self, specification, X, y, coding)
+        else:
+            self._fit(specification, Labelled.read(table, coding.read(y, table)))
         self._coding, self.classes_ = coding, coding.classes
         return self
 
@@ -129,14 +137,17 @@ class GPClassifier(ClassifierMixin, GPModel):
             return self._fitted.predict(self.schema_, table, filled, latent=latent)
 
     @available_if(_has_probabilities)
+    @by_partition
     def predict_proba(self, X: Any) -> Array:
         """A row for each of X's, and a column for each of `classes_`."""
         return self.predict_dist(X).probabilities[:, self._coding.codes]  # type: ignore[attr-defined]
 
     @available_if(_has_probabilities)
+    @by_partition
     def predict_log_proba(self, X: Any) -> Array:
         return np.log(np.maximum(self.predict_proba(X), 1e-300))
 
+    @by_partition
     def decision_function(self, X: Any) -> Array:
         """The second class's log odds, or each class's log probability. For the hinge, f's mode."""
         if not _has_probabilities(self):
@@ -144,6 +155,7 @@ class GPClassifier(ClassifierMixin, GPModel):
         logs = self.predict_log_proba(X)
         return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
 
+    @by_partition
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row."""
         scores = self.decision_function(X)

@@ -48,20 +48,20 @@ def outline(model: GPModel) -> Outline:
     rows, process = ensemble.evidence.rows, ensemble.mode.process
     kernel, warps, method = process.kernel, process.warps, fitted.specification.method
     some = rows.take(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), False))
+    used, copies, gaps = fitted.tally
     with own_threads:
         signal = float(np.sqrt(kernel.diagonal(warps.points(some.X)).mean()))
         reach, matters, spreads = (_exact if model.inference_ == "exact" else _latent)(
             model, some, signal
         )
         tuned = 0 if method == "fixed" else len(model.theta_)
-        optimism = relevance.optimism(reach, tuned, len(rows), priors=method != "ml")
+        optimism = relevance.optimism(reach, tuned, used - copies, priors=method != "ml")
         evidence = model.log_marginal_likelihood_value_
 
-    used, jitter, solver = len(fitted.rows), model.jitter_, fitted.solver_report
-    gaps = 0 if fitted.rows.gap_noise is None else int(np.count_nonzero(fitted.rows.gap_noise))
+    jitter, solver = model.jitter_, fitted.solver_report
     added = f"{jitter:.2g} was added to the noise variance, to factor a singular matrix"
     facts = [
-        *table_facts(schema, used, model.n_dropped_, used - len(rows), gaps),
+        *table_facts(schema, used, model.n_dropped_, copies, gaps),
         hyperparameters.kernel_fact(model.kernel_),
         *structure_facts(model),
         hyperparameters.warp_fact(warps, schema.columns.names, model.target_name_),

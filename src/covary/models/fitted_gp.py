@@ -147,6 +147,13 @@ class FittedGP:
             return positions, self.ensemble.leave_one_out(positions)
 
     @property
+    def tally(self) -> tuple[int, int, int]:
+        """Of the rows: all of them, the copies that do not count, and those with gaps."""
+        rows = self.rows
+        gaps = 0 if rows.gap_noise is None else int(np.count_nonzero(rows.gap_noise))
+        return len(rows), len(rows) - len(self.ensemble.evidence.rows), gaps
+
+    @property
     def usual_noise(self) -> float | None:
         """Where every row's noise was known, that of a new row is taken to be their median."""
         known = self.rows.known_noise

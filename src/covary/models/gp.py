@@ -161,12 +161,24 @@ class GPModel(Supervised):
     @by_outputs
     def _state(self) -> archive.Document:
         chains = self._fitted.chains
-        return stored_gp.describe(self._fitted) | {"chains": chains and vars(chains)}
+        state = stored_gp.describe(self._fitted) | {"chains": chains and vars(chains)}
+        if type(self._fitted) is not FittedGP:
+            from covary.models.on_dask import stored
+
+            state["partitioned"] = stored.describe(self._fitted)  # type: ignore[arg-type]
+        return state
 
     def _restore(self, state: archive.Document) -> None:
         with own_threads:
             if "outputs" in state:
                 self._fitted = outputs.restore(state, self)
+                return
+            if "partitioned" in state:
+                from covary.models.on_dask import stored
+
+                self._fitted = stored.restore(
+                    state, self._specification(), self.schema_, self.imputer_
+                )
                 return
             fitted = stored_gp.restore(state, self._specification(), self.schema_)
         self._fitted = replace(fitted, chains=state["chains"] and nuts.Chains(**state["chains"]))

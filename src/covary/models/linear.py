@@ -13,11 +13,13 @@ from covary.models import archive, describing_linear
 from covary.models.base import Labelled, Regressor
 from covary.models.fitted_linear import FittedLinear, Sample
 from covary.models.linear_settings import LinearSettings
+from covary.models.on_dask import is_dask
 from covary.numerics import Array
 from covary.numerics.threads import own_threads
 from covary.report.summary import Summary
 from covary.tables.features import Features
 from covary.tables.frames import as_table, as_variances
+from covary.tables.gaps import Imputer
 from covary.tables.schema import Input, Schema
 
 if TYPE_CHECKING:
@@ -84,6 +86,10 @@ class BayesianLinearRegression(Regressor):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        if is_dask(X, y):
+            from covary.models.on_dask import linear
+
+            return self._adopt(*linear.fit(LinearSettings.of(self), X, y))
         settings, labelled = LinearSettings.of(self), Labelled.read(X, y)
         schema, points = Schema.learn(labelled.table, mark_gaps=False)
         return self._absorb(settings, schema, points, labelled, None)
@@ -114,9 +120,15 @@ class BayesianLinearRegression(Regressor):
         earlier: FittedLinear | None,
     ) -> Self:
         fitted, imputer = FittedLinear.fit(settings, schema, rows.table, points, rows.y, earlier)
-        fitted.posterior.weights  # noqa: B018  (a prior that does not fit must fail here)
         target, dropped = (self.target_name_, self.n_dropped_) if earlier else (rows.target, 0)
-        self._remember(schema, imputer, target, dropped + rows.dropped)
+        return self._adopt(fitted, schema, imputer, target, dropped + rows.dropped)
+
+    @own_threads
+    def _adopt(
+        self, fitted: FittedLinear, schema: Schema, imputer: Imputer, target: str, dropped: int
+    ) -> Self:
+        fitted.posterior.weights  # noqa: B018  (a prior that does not fit must fail here)
+        self._remember(schema, imputer, target, dropped)
         self._fitted: FittedLinear = fitted
         return self
 

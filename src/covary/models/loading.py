@@ -10,12 +10,27 @@ from covary.errors import InputError
 from covary.models import archive
 
 
-def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Any:
+def load(
+    path: str | os.PathLike[str],
+    *,
+    rows: tuple[Any, ...] | None = None,
+    **functions: Callable[..., Any],
+) -> Any:
     """Open a model that `save` wrote.
 
     A file holds no code. If the model was given a function, such as `mean=f`, give it again
-    here under the same name.
+    here under the same name. A GP that was fitted on Dask takes its `rows` again, as (X, y) or
+    (X, y, keywords of `fit`), if it predicts from neighbours.
     """
+    model = _opened(path, functions)
+    if rows is not None:
+        from covary.models.on_dask.stored import give_rows
+
+        give_rows(model, *rows)
+    return model
+
+
+def _opened(path: str | os.PathLike[str], functions: dict[str, Callable[..., Any]]) -> Any:
     with Path(path).expanduser().open("rb") as stream:
         try:
             document = archive.read(stream)

@@ -12,6 +12,7 @@ from covary.likelihoods import Likelihood
 from covary.models import describing, outputs, slopes
 from covary.models.base import Labelled, Regressor
 from covary.models.gp import GPModel
+from covary.models.on_dask import is_dask
 from covary.models.outputs import by_outputs
 from covary.models.specification import Specification
 from covary.numerics import Array
@@ -107,6 +108,11 @@ class GPRegressor(Regressor, GPModel):
         value is at least y, and −1 or "left" where it is at most y.
         """
         facts = {"exposure": exposure, "trials": trials, "censored": censored}
+        if is_dask(X, y):
+            from covary.models.on_dask import gp
+
+            gp.fit(self, self._specification(), X, y, None, noise=noise, **facts)
+            return self
         if outputs.has_several_columns(y):
             return outputs.fit(self, X, y, noise, **facts)
         return self._fit(self._specification(), Labelled.read(X, y, noise, **facts))

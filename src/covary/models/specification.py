@@ -212,16 +212,20 @@ class Specification:
             )
 
     def fit_mean(self, X: Array, y: Array, schema: Schema, given: Array | None = None) -> Mean:
-        if not self.is_exact:  # the mean is that of f
-            y = (
-                0 * y
-                if self.likelihood.shift_free
-                else np.atleast_2d(self.likelihood.on(given).start(y)[0])[0]
-            )
+        return self.mean_of(X, self.latent_target(y, given), schema)
+
+    def latent_target(self, y: Array, given: Array | None) -> Array:
+        """Roughly f at each row."""
+        if self.is_exact:
+            return self.given_warp.forward(y)
+        likelihood = self.likelihood.on(given)
+        return 0 * y if likelihood.shift_free else np.atleast_2d(likelihood.start(y)[0])[0]
+
+    def mean_of(self, X: Array, f: Array, schema: Schema) -> Mean:
         if self.mean == "constant":
-            return Mean.constant(X, self.given_warp.forward(y))
+            return Mean.constant(X, f)
         if self.mean == "linear":
-            return Mean.linear(X, self.given_warp.forward(y), schema.numeric)
+            return Mean.linear(X, f, schema.numeric)
         return Mean.known(X)
 
     def known_mean(self, table: Table) -> Array:

@@ -15,7 +15,6 @@ from covary.inference.process import Process, Rows
 from covary.inference.sites import Sites
 from covary.inference.slice_sampling import Sampled
 from covary.inference.space import Space
-from covary.kernels import Kernel
 from covary.kernels.text import parse, parse_kernel
 from covary.likelihoods import Gaussian
 from covary.likelihoods.names import named
@@ -34,14 +33,9 @@ from covary.warps import Log, ShiftedLog, Warp, Warps
 def describe(fitted: FittedGP) -> Document:
     ensemble = fitted.ensemble
     process, solver = ensemble.mode.process.settled(), ensemble.evidence.solver
-    warps = process.warps
     return {
-        "kernel": repr(process.kernel),
-        **_describe_likelihood(ensemble, process),
-        "target_warp": _describe_warp(warps.target),
-        "input_warps": [
-            [k, _describe_warp(w)] for k, w in zip(warps.positions, warps.inputs, strict=True)
-        ],
+        **describe_process(process),
+        **_describe_sites(ensemble),
         "theta": ensemble.mode.theta,
         "draws": [member.theta for member in ensemble.draws],
         "solver": {"name": solver.name, "settings": solver.settings},
@@ -52,18 +46,45 @@ def describe(fitted: FittedGP) -> Document:
     }
 
 
-def restore(state: Document, specification: Specification, schema: Schema) -> FittedGP:
-    rows, mean = Rows(**state["rows"]), Mean(**state["mean"])
+def describe_process(process: Process) -> Document:
+    warps, likelihood = process.warps, process.likelihood
+    own = {"noise": repr(likelihood.params.get("noise"))}
+    if isinstance(process, LatentProcess):
+        own = {
+            "likelihood": repr(likelihood),
+            "inference": process.inference,
+            "noise_kernel": process.noise_kernel and repr(process.noise_kernel),  # type: ignore[dict-item]
+        }
+    return own | {
+        "kernel": repr(process.kernel),
+        "target_warp": _describe_warp(warps.target),
+        "input_warps": [
+            [k, _describe_warp(w)] for k, w in zip(warps.positions, warps.inputs, strict=True)
+        ],
+    }
+
+
+def restore_process(state: Document, schema: Schema, rows: Rows) -> Process:
     warps = Warps(
         _restore_warp(state["target_warp"]),
         tuple(int(position) for position, _ in state["input_warps"]),
         tuple(_restore_warp(warp) for _, warp in state["input_warps"]),
     )
     kernel = parse_kernel(state["kernel"]).bind(schema.columns)
-    if "likelihood" in state:
-        return _restore_latent(state, specification, schema, kernel, warps)
-    space = Space(Process(kernel, Gaussian(parse(state["noise"])), warps))
-    _check_arrays(state, len(schema.columns.names), len(space))
+    if "likelihood" not in state:
+        return Process(kernel, Gaussian(parse(state["noise"])), warps)
+    second = state["noise_kernel"] and parse_kernel(state["noise_kernel"]).bind(schema.columns)
+    likelihood, level = named(state["likelihood"], parse).bind(rows.y), bool(rows.H.shape[1])
+    return LatentProcess(kernel, likelihood, warps, state["inference"], second, level)
+
+
+def restore(state: Document, specification: Specification, schema: Schema) -> FittedGP:
+    rows, mean = Rows(**state["rows"]), Mean(**state["mean"])
+    process = restore_process(state, schema, rows)
+    kernel, space = process.kernel, Space(process)
+    check_arrays(state, len(schema.columns.names), len(space))
+    if isinstance(process, LatentProcess):
+        return _restore_latent(state, specification, space, rows)
     solver = solvers.CATALOGUE[state["solver"]["name"]](**state["solver"]["settings"])
     solver.check(kernel, len(rows))
     copies = Copies.find(rows.X, rows.y) if state["copies_count_once"] else None
@@ -74,14 +95,11 @@ def restore(state: Document, specification: Specification, schema: Schema) -> Fi
     return FittedGP(specification, mean, rows, copies, ensemble, report)
 
 
-def _describe_likelihood(ensemble: Ensemble, process: Process) -> Document:
-    if not isinstance(process, LatentProcess):
-        return {"noise": repr(process.likelihood.params["noise"])}
+def _describe_sites(ensemble: Ensemble) -> Document:
+    if not isinstance(ensemble.mode.process, LatentProcess):
+        return {}
     posteriors: list[Any] = [member.posterior for member in [ensemble.mode, *ensemble.draws]]
     return {
-        "likelihood": repr(process.likelihood),
-        "inference": process.inference,
-        "noise_kernel": process.noise_kernel and repr(process.noise_kernel),
         "sites": [np.array(posterior.sites) for posterior in posteriors],
         "log_evidence": np.array([posterior.trend.log_evidence for posterior in posteriors]),
         "latent_draws": [getattr(posterior, "draws", None) for posterior in posteriors],
@@ -89,15 +107,11 @@ def _describe_likelihood(ensemble: Ensemble, process: Process) -> Document:
 
 
 def _restore_latent(
-    state: Document, specification: Specification, schema: Schema, kernel: Kernel, warps: Warps
+    state: Document, specification: Specification, space: Space, rows: Rows
 ) -> FittedGP:
     """The sites are stored, so nothing is searched for again."""
-    rows, likelihood = Rows(**state["rows"]), named(state["likelihood"], parse)
-    second = state["noise_kernel"] and parse_kernel(state["noise_kernel"]).bind(schema.columns)
-    likelihood, level = likelihood.bind(rows.y), bool(rows.H.shape[1])
-    process = LatentProcess(kernel, likelihood, warps, state["inference"], second, level)
-    space = Space(process)
-    _check_arrays(state, len(schema.columns.names), len(space))
+    process: Any = space.template
+    likelihood = process.likelihood
     solver = solvers.CATALOGUE[state["solver"]["name"]](**state["solver"]["settings"])
     latent_choice.check(process, len(rows), specification.inference, solver)
     tolerance = LOOSE if specification.method == "average" else TIGHT
@@ -118,7 +132,7 @@ def _restore_latent(
     return FittedGP(specification, mean, rows, None, Ensemble(evidence, mode, draws), report)
 
 
-def _check_arrays(state: Document, inputs: int, parameters: int) -> None:
+def check_arrays(state: Document, inputs: int, parameters: int) -> None:
     """Compiled loops trust these shapes."""
     rows, mean = state["rows"], state["mean"]
     n, q = rows["H"].shape

@@ -7,6 +7,7 @@ import pandas as pd
 
 from covary.distributions.outputs import Outputs
 from covary.errors import InputError
+from covary.models.on_dask import by_partition
 from covary.tables.labels import class_name
 from covary.tables.names import unique_names
 
@@ -16,6 +17,7 @@ RESULTS = ("mean", "std", "lower", "upper")
 class Tabulating:
     """For an estimator with a target."""
 
+    @by_partition
     def predict_table(self, X: Any, level: float = 0.95, **keywords: Any) -> pd.DataFrame:
         """A row of results for each row of X, with X's index.
 

@@ -126,15 +126,16 @@ def blocks(count: int, size: int) -> list[slice]:
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
 
 
+def add_up(results: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Entry by entry."""
+    return reduce(lambda a, b: tuple(map(operator.add, a, b, strict=True)), results)
+
+
 def parallel_sum[Item](
     function: Callable[[Item], tuple[Any, ...]], items: Sequence[Item]
 ) -> tuple[Any, ...]:
-    """The results, which are tuples, added entry by entry in an order that never varies."""
-
-    def total(results: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
-        return reduce(lambda a, b: tuple(map(operator.add, a, b, strict=True)), results)
-
+    """The results, which are tuples, added up in an order that never varies."""
     if len(items) == 1:
         return function(items[0])
     runs = blocks(len(items), -(-len(items) // _MOST_PARTIAL_SUMS))
-    return total(parallel_map(lambda run: total(map(function, items[run])), runs))
+    return add_up(parallel_map(lambda run: add_up(map(function, items[run])), runs))

@@ -11,7 +11,7 @@ from covary.numerics import Array, Indices
 from covary.solvers import Dense
 
 _ROWS = 300
-_EXACT_UP_TO = 3000  # rows, for which the richer solver is the dense one
+EXACT_UP_TO = 3000  # rows, for which the richer solver is the dense one
 _CLOSE = 0.007  # nats between two predictions of f, which is about 0.7% of their error
 _CLEAR = 2.0  # standard errors
 
@@ -77,7 +77,7 @@ class Comparison:
         progress.report(f"Checking {evidence.solver.name} with {_budget(mode)}")
         rows = checked_rows(mode)
         ours = ours or LeftOut.of(mode, rows)
-        richer = mode.using(Dense()) if len(evidence.rows) <= _EXACT_UP_TO else mode.enriched()
+        richer = mode.using(Dense()) if evidence.count <= EXACT_UP_TO else mode.enriched()
         return cls(mode, ours, richer, LeftOut.of(richer, rows) if richer else ours)
 
     def next(self) -> Comparison:

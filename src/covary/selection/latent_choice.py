@@ -118,7 +118,7 @@ def learn(
     if sample is not rows or learner is not first:
         mode = _at(mode.process, rows, first)
     if not solver.exact:
-        return _checked(mode, may_grow, note)
+        return checked(mode, may_grow, note)
     return mode, SolverReport(solver.name, solver.budget(mode.process.kernel), learned_with=note)
 
 
@@ -137,7 +137,7 @@ def _at(process: Process, rows: Rows, solver: Solver) -> Mode:
     return objective.planned(theta).at(theta)
 
 
-def _checked(mode: Mode, may_grow: bool, learned_with: str | None) -> tuple[Mode, SolverReport]:
+def checked(mode: Mode, may_grow: bool, learned_with: str | None) -> tuple[Mode, SolverReport]:
     """Double the inducing points while that changes predictions, and the work allows."""
     rows = mode.objective.evidence.count * mode.process.likelihood.latents
     comparison = Comparison.of(mode)

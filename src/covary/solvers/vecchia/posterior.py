@@ -52,7 +52,7 @@ class VecchiaPosterior(Posterior):
         )
         return np.hstack([f.weights for f in fits]), np.concatenate([f.variance for f in fits])
 
-    def _neighbourhoods(self, X: Array) -> Iterator[tuple[Indices, np.ndarray]]:
+    def neighbourhoods(self, X: Array) -> Iterator[tuple[Indices, np.ndarray]]:
         """Some of the new points at a time, with their neighbours.
 
         A point in a gap depends on the gap's whole rim, so it needs far more. The points of a
@@ -75,7 +75,7 @@ class VecchiaPosterior(Posterior):
     def project(self, X: Array, variance: bool) -> tuple[Array, Array | None]:
         projected, conditional = np.empty((X.shape[1], self.data.Y.shape[1])), np.empty(X.shape[1])
         done = 0
-        for rows, neighbours in self._neighbourhoods(X):
+        for rows, neighbours in self.neighbourhoods(X):
             progress.report(f"Predicting: {done:,} of {X.shape[1]:,} rows")
             projected[rows], conditional[rows] = self._project(X[:, rows], neighbours)
             done += len(rows)
@@ -83,7 +83,7 @@ class VecchiaPosterior(Posterior):
 
     def direct_weights(self, X: Array) -> Array:
         dense = np.zeros((X.shape[1], len(self.data)))
-        for rows, neighbours in self._neighbourhoods(X):
+        for rows, neighbours in self.neighbourhoods(X):
             np.add.at(
                 dense, (rows, neighbours), self._regress(X[:, rows], neighbours, self.data)[0]
             )

@@ -1,0 +1,1 @@
+"""A GP whose rows lie in partitions on a Dask cluster, and stay there."""

@@ -1,0 +1,207 @@
+"""Pieces of a table on Dask's workers, and the few things that are done with them.
+
+Every step is a pure function of a piece, and sums have a fixed order. So Dask can redo what a lost
+worker held, and no digit changes.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, is_dataclass
+from functools import partial
+from typing import Any, Self
+
+import dask
+import distributed
+import numpy as np
+
+from covary.errors import CovaryWarning, collected_warnings
+from covary.numerics.memory import usable_bytes
+from covary.numerics.threads import add_up, blocks, own_threads
+
+_FAN = 8  # results that one task adds up, or sends pieces to
+
+# An inducing basis is broadcast as part of the graph on purpose: only so does it outlive a worker.
+_SETTINGS = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+
+
+class Sized:
+    """Dask spills to disk by `sys.getsizeof`, which knows nothing of the arrays inside."""
+
+    def __sizeof__(self) -> int:
+        return _bytes(self)
+
+
+def _bytes(value: Any) -> int:
+    if isinstance(value, np.ndarray):
+        return value.nbytes
+    if isinstance(value, tuple):
+        return sum(map(_bytes, value))
+    return sum(map(_bytes, vars(value).values())) if is_dataclass(value) else 0
+
+
+def _client() -> Any:
+    """That of the cluster which Dask would use here, or None."""
+    return getattr(dask.base.get_scheduler(), "__self__", None)
+
+
+@contextmanager
+def relayed_warnings() -> Iterator[None]:
+    """A worker's warnings go to its own log. These reach the client."""
+    with collected_warnings() as messages:
+        yield
+    for message in messages:
+        distributed.warn(message, CovaryWarning)
+
+
+@dataclass(frozen=True)
+class Capacity:
+    threads: int
+    memory: float  # bytes
+
+    @classmethod
+    def present(cls) -> Self:
+        workers = _client().scheduler_info(-1)["workers"].values() if _client() else ()
+        if not workers:
+            return cls(dask.system.CPU_COUNT, usable_bytes())
+        limits = (worker["memory_limit"] or usable_bytes() for worker in workers)
+        return cls(sum(worker["nthreads"] for worker in workers), sum(limits))
+
+
+class Partitions:
+    """Pieces that are worked out anew at each use or, if `kept`, once for each cluster."""
+
+    def __init__(self, build: Callable[[], list[Any]], kept: bool = False) -> None:
+        self.build, self.is_kept = build, kept
+        self.release()
+
+    @classmethod
+    def of(cls, pieces: list[Any]) -> Partitions:
+        return cls(partial(list, pieces))
+
+    def release(self) -> None:
+        """Give the workers' memory back, until the next use."""
+        self._held: tuple[Any, list[Any]] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_held": None}
+
+    def kept(self) -> Partitions:
+        return Partitions(self.build, kept=True)
+
+    def delayed(self) -> list[Any]:
+        if not self.is_kept:
+            return self.build()
+        if not self._held or self._held[0] is not _client():
+            self._held = _client(), _persisted(self.build())
+        return self._held[1]
+
+    def map(self, function: Callable[..., Any], *shared: Any) -> Partitions:
+        """function(*shared, piece). What is shared travels once to each worker."""
+        return Partitions(partial(_mapped, partial(function, *shared), self))
+
+    def paired(self, others: Partitions | dict[int, Any]) -> Partitions:
+        """Each piece with its like among the others. A dict also picks the pieces."""
+        return Partitions(partial(_paired, self, others))
+
+    def grouped(self, count: int) -> Partitions:
+        """At most this many tuples of consecutive pieces."""
+        return Partitions(partial(_grouped, self, count))
+
+    def exchanged(self, count: int) -> Partitions:
+        """From pieces that are dicts of parcels by destination, each destination's parcels."""
+        return Partitions(partial(_exchanged, self, count))
+
+    def compute(self) -> list[Any]:
+        with dask.config.set(_SETTINGS):
+            return list(dask.compute(*self.delayed()))
+
+    def sum(self, function: Callable[..., tuple[Any, ...]], *shared: Any) -> tuple[Any, ...]:
+        """The results, which are tuples, added up on the workers."""
+        return self.map(function, *shared).reduced(add_up)
+
+    def reduced(self, combine: Callable[[Any], Any]) -> Any:
+        level = self
+        while len(pieces := level.delayed()) > 1:
+            level = Partitions.of(pieces).grouped(-(-len(pieces) // _FAN)).map(combine)
+        return Partitions.of(pieces).compute()[0]
+
+
+def _persisted(pieces: list[Any]) -> list[Any]:
+    """Dealt out to the workers in turn, since all later work follows the pieces."""
+    with dask.config.set(_SETTINGS):
+        return list(dask.persist(*pieces))
+
+
+def _opaque(value: Any) -> Any:
+    """Dask would take a dataclass or a long list apart, to look for its own objects."""
+    return dask.delayed(partial(_same, value))
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _call(job: Callable[[Any], Any], piece: Any) -> Any:
+    with own_threads:
+        return job(piece)
+
+
+def _mapped(job: partial[Any], source: Partitions) -> list[Any]:
+    shared, name = dask.delayed(job), job.func.__name__.strip("_")
+    return [dask.delayed(_call, name=name)(shared, piece) for piece in source.delayed()]
+
+
+def _together(*pieces: Any) -> tuple[Any, ...]:
+    return pieces
+
+
+def _paired(source: Partitions, others: Partitions | dict[int, Any]) -> list[Any]:
+    pieces, pair = source.delayed(), dask.delayed(_together)
+    if isinstance(others, dict):
+        return [pair(pieces[k], _opaque(other)()) for k, other in others.items()]
+    return list(map(pair, pieces, others.delayed(), strict=True))
+
+
+def _runs(count: int, most: int) -> list[slice]:
+    most = min(count, most)
+    return [slice(count * k // most, count * (k + 1) // most) for k in range(most)]
+
+
+def _grouped(source: Partitions, count: int) -> list[Any]:
+    pieces = source.delayed()
+    return [dask.delayed(_together)(*pieces[run]) for run in _runs(len(pieces), count)]
+
+
+def _exchanged(source: Partitions, count: int) -> list[Any]:
+    """In stages, so that tasks grow as pieces × log(count), not as pieces × count."""
+
+    def route(bundles: list[Any], to: range) -> list[Any]:
+        if len(to) == 1:
+            return [dask.delayed(_opened)(*bundles)]
+        routed = []
+        for run in (runs := _runs(len(to), _FAN)):
+            picked = [dask.delayed(_bound_for)(bundle, to[run]) for bundle in bundles]
+            joined = [dask.delayed(_joined)(*picked[at]) for at in blocks(len(picked), len(runs))]
+            routed += route(joined, to[run])
+        return routed
+
+    return route([dask.delayed(_bundle)(piece) for piece in source.delayed()], range(count))
+
+
+type Bundle = list[tuple[int, Any]]
+
+
+def _bundle(parcels: dict[int, Any]) -> Bundle:
+    return list(parcels.items())
+
+
+def _bound_for(bundle: Bundle, to: range) -> Bundle:
+    return [parcel for parcel in bundle if parcel[0] in to]
+
+
+def _joined(*bundles: Bundle) -> Bundle:
+    return [parcel for bundle in bundles for parcel in bundle]
+
+
+def _opened(*bundles: Bundle) -> list[Any]:
+    return [content for _, content in _joined(*bundles)]
