@@ -32,3 +32,16 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):  # there is no draft after a success, or a failure to create it
             draft.unlink()
+
+
+@contextmanager
+def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a draft that becomes `path`, which is absent or empty, only if the block ends well."""
+    target = Path(path).expanduser().resolve()
+    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    draft.mkdir()
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -145,7 +145,10 @@ def test_vecchia_by_tiles_is_near_vecchia_on_one_machine(order, parts, monkeypat
     model.fit(da.from_array(X, (-(-len(X) // parts), 2)), da.from_array(y))
     assert len(model._fitted.whole.layout) == parts
     assert abs(model.log_marginal_likelihood() - value) < 0.002 * len(y)
-    truth, (tiled_mean, tiled_std) = np.sin(9 * new[:, 0]) * np.cos(7 * new[:, 1]), model.predict(new, True)
+    truth, (tiled_mean, tiled_std) = (
+        np.sin(9 * new[:, 0]) * np.cos(7 * new[:, 1]),
+        model.predict(new, True),
+    )
     assert np.linalg.norm(tiled_mean - truth) < 1.03 * np.linalg.norm(mean - truth)
     assert_allclose(tiled_std, std, rtol=0.02)
     same(da.compute(*model.predict(da.from_array(new, (70, 2)), True)), model.predict(new, True))

@@ -23,7 +23,20 @@ def check_destination(option: str, path: str | None, **others: str | None) -> No
             raise InputError(f"{option} {path} would overwrite the {role} file. Give another name.")
     if target.exists() and not os.access(target, os.W_OK):
         raise InputError(f"{option} {path} is read-only. Give another name.")
-    folder = Path(os.path.realpath(target)).parent
+    _require_writable(option, path)
+
+
+def check_new_folder(option: str, path: str, data: str) -> None:
+    target = Path(path).expanduser()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{option} {path} exists. Name a new folder, or remove that first.")
+    if target.resolve().is_relative_to(Path(data).expanduser().resolve()):
+        raise InputError(f"{option} {path} would become part of {data}. Name a folder outside it.")
+    _require_writable(option, path)
+
+
+def _require_writable(option: str, path: str) -> None:
+    folder = Path(os.path.realpath(Path(path).expanduser())).parent
     try:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:

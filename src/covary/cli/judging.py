@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import covary
 from covary import progress
-from covary.cli import activity, fitting, predicting
+from covary.cli import activity, fitting
 from covary.cli.destinations import check_destination
 from covary.cli.pictures import check_picture, save_picture
+from covary.cli.roles import Roles, in_order, model_inputs, read_facts
 from covary.cli.scheduler import check_jobs, connected
 from covary.cli.source import Source, listed_columns
 from covary.errors import InputError, listing
@@ -105,11 +106,11 @@ class Given:
                 raise InputError("A column is named, but no table. Give the data file as well.")
             return Opened(models)
         cells = replace(self.source, path=tables[0]).read()
-        known = fitting.read_facts(cells, facts, self.source.missing)
+        known = read_facts(cells, facts, self.source.missing)
         if not models:
             # A group's label is no input unless it is asked for: a new group has a new one.
             ignored = [*(self.ignored or []), *([groups] if groups and not self.only else [])]
-            roles = fitting.Roles(
+            roles = Roles(
                 str(self.target), None, self.only or [], ignored, self.categories or [], facts
             )
             X, y, _ = roles.split(cells, self.source.missing)
@@ -122,7 +123,7 @@ class Given:
             raise InputError(
                 "The models have different inputs. Compare models of the same columns."
             )
-        rows = {"X": predicting.model_inputs(first, cells, missing)[0]}
+        rows = {"X": model_inputs(first.schema_, cells, missing)[0]}
         labels = [column.name for column in first.schema_.inputs if column.kind == "category"]
         rows["X"] = rows["X"].astype(dict.fromkeys(labels, "category"))
         if labelled:
@@ -131,7 +132,7 @@ class Given:
             targets = targets or find_columns(own, cells.names, cells.source)
             rows["y"] = cells.convert(columns=targets, missing=missing)[targets].squeeze(axis=1)
             if hasattr(first, "classes_") and hasattr(first.likelihood_, "cuts"):
-                rows["y"] = fitting.in_order(rows["y"], first._coding.names)
+                rows["y"] = in_order(rows["y"], first._coding.names)
         return rows
 
 

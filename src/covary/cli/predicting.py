@@ -10,22 +10,23 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import covary
+from covary import progress
 from covary.cli import activity
-from covary.cli.destinations import check_destination
-from covary.cli.fitting import read_facts
+from covary.cli.destinations import check_destination, check_new_folder
 from covary.cli.messages import say
+from covary.cli.roles import model_inputs, read_facts
 from covary.cli.scheduler import connected
 from covary.cli.source import Source
 from covary.cli.writing import row_blocks, write_csv, write_json
-from covary.errors import InputError, listing, warn
+from covary.errors import InputError, warn
 from covary.files import atomic_write
+from covary.models.on_dask import needs_rows
 from covary.numerics.jobs import run_jobs
 from covary.report.text import count
 from covary.tables.labels import class_name
-from covary.tables.names import match_names, unique_names
+from covary.tables.names import unique_names
 
 if TYPE_CHECKING:
-    from covary.models.base import Regressor
     from covary.tables.reading import Cells
 
 
@@ -42,6 +43,10 @@ class Request:
         if self.latent and self.noise_column is not None:
             raise InputError("Pass --latent, which has no noise, or --noise-column, not both.")
 
+    @property
+    def all_facts(self) -> dict[str, str]:
+        return self.facts | ({} if self.noise_column is None else {"noise": self.noise_column})
+
 
 def run(
     model_path: str,
@@ -50,26 +55,57 @@ def run(
     out: str | None,
     as_json: bool,
     scheduler: str | None = None,
+    rows: str | None = None,
 ) -> None:
     out = None if out == "-" else out
-    check_destination("--out", out, data=source.path, model=model_path)
-    with connected(scheduler), activity.shown(f"Reading {source.path}"):
-        model, cells = _load(model_path), source.read()
-        blocks = predicted(model, cells, source.missing, request)
+    if source.is_folder and (as_json or not out):
+        raise InputError("A folder's predictions go to Parquet. Give --out FOLDER, and no --json.")
+    if source.is_folder:
+        check_new_folder("--out", str(out), source.path)
+    else:
+        check_destination("--out", out, data=source.path, model=model_path)
+    with activity.shown(f"Opening {model_path}"):
+        model = _load(model_path)
+    if rows and not needs_rows(model):
+        raise InputError("This model predicts without its training rows. Leave --rows out.")
+    with (
+        connected(scheduler, source.is_folder or needs_rows(model)),
+        activity.shown(f"Reading {source.path}"),
+    ):
+        if needs_rows(model):
+            from covary.cli.on_folders import give_rows
+
+            give_rows(model, rows)
+        if source.is_folder:
+            total = _to_folder(model, source, request, str(out))
+        else:
+            cells = source.read()
+            blocks, total = predicted(model, cells, source.missing, request), len(cells.raw)
     # After the spinner, which would draw over these lines on a terminal.
-    with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
-        (write_json if as_json else write_csv)(stream, blocks)
+    if not source.is_folder:
+        with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
+            (write_json if as_json else write_csv)(stream, blocks)
     if out:
-        say(f"Wrote {count(len(cells.raw), 'prediction')} to {out}")
+        say(f"Wrote {count(total, 'prediction')} to {out}")
+
+
+def _to_folder(model: Any, source: Source, request: Request, out: str) -> int:
+    from covary.cli.folder import Folder
+    from covary.cli.on_folders import new_rows
+
+    X, facts = new_rows(model.schema_, folder := Folder(source), request.all_facts)
+    _check_facts(model, facts, request)
+    results = model.predict_table(X, request.level, latent=request.latent, **facts)
+    progress.report("Predicting")
+    return folder.write_beside(results, _echoed_names(folder.head.names, list(results)), out)
 
 
 def predicted(
     model: Any, cells: Cells, missing: list[str], request: Request
 ) -> Iterator[pd.DataFrame]:
     """Blocks of the table's own columns with the results beside them. The work is done at once."""
-    table, labels = model_inputs(model, cells, missing)
-    noise = {} if request.noise_column is None else {"noise": request.noise_column}
-    results = _predict(model, table, read_facts(cells, request.facts | noise, missing), request)
+    table, labels = model_inputs(model.schema_, cells, missing)
+    results = _predict(model, table, read_facts(cells, request.all_facts, missing), request)
     names = _echoed_names(cells.names, list(results.columns))
     echo = cells.echo(categories=labels).set_axis(names, axis=1)
     return (pd.concat([echo.iloc[rows], results.iloc[rows]], axis=1) for rows in row_blocks(echo))
@@ -82,40 +118,6 @@ def _load(path: str) -> Any:
             "to new rows, open it with covary.load in Python."
         )
     return model
-
-
-def model_inputs(
-    model: Regressor, cells: Cells, missing: list[str]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The model's columns, each read as it was in the fit, and those of them that hold labels."""
-    inputs, found = model.schema_.inputs, match_names(model.schema_.names, cells.names)
-    if not model.schema_.named and None in found and len(cells.names) == len(inputs):
-        found = [*cells.names]  # a model fitted to an array goes by position
-    used = {name: c for name, c in zip(found, inputs, strict=True) if name and c.kind != "unused"}
-    if absent := [c.name for c in inputs if c.kind != "unused" and c not in used.values()]:
-        raise InputError(
-            f"The model needs {listing(absent)}, and {cells.source} has only "
-            f"{listing(cells.names)}. Add the column, even if its cells are empty."
-        )
-
-    def named(kind: str) -> list[str]:
-        return [name for name, column in used.items() if column.kind == kind]
-
-    # Booleans of a data frame are numbers to the model, and words in a file.
-    truths = [name for name in named("number") if _is_truths(cells.raw[name])]
-    table = cells.convert(
-        columns=used,
-        categories=named("category") + truths,
-        numbers=set(named("number")) - set(truths),
-        dates=named("date"),
-        missing=missing,
-    )
-    table = table.set_axis([column.name for column in used.values()], axis=1)
-    return table.reindex(columns=model.schema_.names), named("category")
-
-
-def _is_truths(cells: pd.Series) -> bool:
-    return bool(cells.head(1000).astype(str).str.strip().str.lower().isin(["true", "false"]).any())
 
 
 def _echoed_names(names: list[str], results: Sequence[str]) -> list[str]:
@@ -136,18 +138,21 @@ def _predict(
         points, grown = model.schema_.read(table)
         model.schema_.flag_surprises(points, grown, table)
         model.schema_ = grown
-    _check_facts(next(iter(getattr(model, "models_", {}).values()), model), facts, request)
+    _check_facts(model, facts, request)
     ask, jobs = partial(model.predict_table, level=request.level, latent=request.latent), []
     for rows in row_blocks(table):
         known = {name: values.iloc[rows] for name, values in facts.items()}
         jobs.append(partial(ask, table.iloc[rows], **known))
-    results = pd.concat(run_jobs(jobs, activity="Predicting blocks of rows"))
+    results = pd.concat(
+        run_jobs(jobs, 1 if needs_rows(model) else None, activity="Predicting blocks of rows")
+    )
     if hasattr(model, "classes_"):
         results["label"] = results["label"].map(class_name)
     return results
 
 
 def _check_facts(model: Any, facts: dict[str, Any], request: Request) -> None:
+    model = next(iter(getattr(model, "models_", {}).values()), model)
     if hasattr(model, "classes_") and (facts or request.latent):
         raise InputError("This model predicts classes, which take no --latent or column of facts.")
     fact = model.likelihood_.fact if hasattr(model, "likelihood_") else None

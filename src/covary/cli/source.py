@@ -1,6 +1,7 @@
 """The data file, and how the user said to read it."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from covary.cli import options
@@ -22,6 +23,10 @@ class Source:
     sheet: options.Sheet = None
     missing: options.Missing = field(default_factory=list)
     encoding: options.Encoding = None
+
+    @property
+    def is_folder(self) -> bool:
+        return bool(self.path) and Path(self.path).expanduser().is_dir()
 
     def at(self, path: str) -> Source:
         return replace(self, path=path)

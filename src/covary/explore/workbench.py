@@ -12,6 +12,7 @@ from typing import Any
 
 from covary import progress
 from covary.cli import fitting, predicting
+from covary.cli.roles import Roles
 from covary.cli.source import Source
 from covary.cli.writing import write_csv
 from covary.errors import InputError
@@ -116,7 +117,7 @@ class Workbench:
             self._fit, self._error, self._activity = None, "", "Reading the columns"
             self._choices = {"target": target, "inputs": inputs, "likelihood": likelihood or ""}
             self._stop.clear()
-        job = table, fitting.Roles(target, None, inputs, [], []), likelihood
+        job = table, Roles(target, None, inputs, [], []), likelihood
         threading.Thread(target=self._work, args=job, daemon=True).start()
 
     def stop(self) -> None:
@@ -127,7 +128,7 @@ class Workbench:
         if self._activity:
             raise InputError("A fit is running. Wait for it, or stop it.")
 
-    def _work(self, table: Table, roles: fitting.Roles, likelihood: str | None) -> None:
+    def _work(self, table: Table, roles: Roles, likelihood: str | None) -> None:
         try:
             with progress.listening(self._hear), notices.collected() as heard:
                 X, y, _ = roles.split(table.cells, table.source.missing)

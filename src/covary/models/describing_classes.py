@@ -30,7 +30,7 @@ def _left_out(model: GPClassifier) -> tuple[Indices, Array]:
 def summarise(model: GPClassifier) -> Summary:
     rows, names = model._fitted.rows, model._coding.names
     y = rows.y.astype(np.int64)
-    counts = np.bincount(y, minlength=len(names))
+    counts = model._fitted.class_counts(len(names))
     each = [f"{label(name)} ({count:,})" for name, count in zip(names, counts, strict=True)]
     each[_MOST_LISTED:] = [f"{len(each) - _MOST_LISTED} more"] * (len(each) > _MOST_LISTED)
     fact = Fact("Classes", ", ".join(each), {"classes": dict(zip(names, counts, strict=True))})

@@ -153,6 +153,9 @@ class FittedGP:
         gaps = 0 if rows.gap_noise is None else int(np.count_nonzero(rows.gap_noise))
         return len(rows), len(rows) - len(self.ensemble.evidence.rows), gaps
 
+    def class_counts(self, classes: int) -> Indices:
+        return np.bincount(self.rows.y.astype(np.int64), minlength=classes)
+
     @property
     def usual_noise(self) -> float | None:
         """Where every row's noise was known, that of a new row is taken to be their median."""

@@ -7,6 +7,7 @@ K_ZZ⁻¹ itself cost the same and lose twice the digits.
 
 from collections.abc import Callable, Iterator
 from copy import copy
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -59,7 +60,8 @@ class Bound:
     def for_rows(self) -> Self:
         """With only what `through_rows` and predictions read, to send to where the rows are."""
         light = copy(self)
-        light.__dict__ = {k: getattr(self, k) for k in ("basis", "trend", "coefficients", "R")}
+        light.__dict__ = {k: getattr(self, k) for k in ("trend", "coefficients", "R")}
+        light.basis = replace(self.basis, whitener=np.empty((0, 0)))
         return light
 
     def solve(self, K: Array) -> Array:

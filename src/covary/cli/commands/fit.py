@@ -64,9 +64,10 @@ def fit(
 ) -> None:
     """Fit a model to a table, and say how well it predicts."""
     from covary.cli import fitting
+    from covary.cli.roles import Roles
 
     facts = _facts(exposure=exposure, trials=trials, censored=censored)
-    roles = fitting.Roles(
+    roles = Roles(
         target,
         noise_column,
         columns or [],
@@ -93,7 +94,7 @@ def fit(
 def predict(
     model: Model,
     data: Data,
-    out: Annotated[Text, option("FILE", "Write here, not to standard output.")] = None,
+    out: Annotated[Text, option("FILE", "Write here; for a folder, a new folder.")] = None,
     level: Annotated[float, option("SHARE", "What lower to upper should hold.")] = 0.95,
     latent: Annotated[
         bool, typer.Option("--latent", help="Predict the function itself, without noise.")
@@ -111,7 +112,7 @@ def predict(
 
     facts = _facts(exposure=exposure, trials=trials)
     request = predicting.Request(level, latent, noise_column, facts)
-    predicting.run(model, reading.at(data), request, out, json, scheduler)
+    predicting.run(model, reading.at(data), request, out, json, scheduler, rows)
 
 
 COMMANDS = [fit, predict]

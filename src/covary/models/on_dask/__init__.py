@@ -9,6 +9,11 @@ def is_dask(*values: Any) -> bool:
     return any(hasattr(value, "to_delayed") for value in values)
 
 
+def needs_rows(model: Any) -> bool:
+    """Whether it predicts from neighbours that lie on a cluster."""
+    return hasattr(getattr(model, "_fitted", None), "whole") and model.solver_ == "vecchia"
+
+
 def by_partition[Method: Callable[..., Any]](method: Method) -> Method:
     """For a method that answers for each row of X. Given Dask's X, it does so lazily."""
 

@@ -18,7 +18,7 @@ from covary.models import gap_noise
 from covary.models.fitted_gp import FittedGP, as_rows, learn_exact
 from covary.models.on_dask.survey import SAMPLE, Part, Survey, distinct
 from covary.models.specification import Specification
-from covary.numerics import Array
+from covary.numerics import Array, Indices
 from covary.numerics.random import generator
 from covary.numerics.threads import own_threads
 from covary.partitioned import learning
@@ -42,7 +42,8 @@ class PartitionedGP(FittedGP):
 
     reader: Reader
     with_gaps: int
-    origin: dict[str, str] | None = None  # where the command read the rows from
+    classes: list[int]  # how many rows each has, if there are any
+    origin: dict[str, Any] | None = None  # where the command read the rows from
 
     @property
     def whole(self) -> Whole:
@@ -51,6 +52,9 @@ class PartitionedGP(FittedGP):
     @property
     def tally(self) -> tuple[int, int, int]:
         return self.whole.count, 0, self.with_gaps
+
+    def class_counts(self, classes: int) -> Indices:
+        return np.array(self.classes)
 
     def extended(self, *_: Any) -> NoReturn:
         raise InputError("A GP that was fitted on Dask takes no update. Fit it to all the rows.")
@@ -162,7 +166,7 @@ def _fit(reader: Reader, survey: Survey, with_gaps: int, rng: np.random.Generato
     evidence = mode.objective.evidence
     ensemble = Ensemble(evidence, Member.at(mode), [])
     state = specification, reader.mean, evidence.rows, None, ensemble, report
-    return PartitionedGP(*state, reader=reader, with_gaps=with_gaps)
+    return PartitionedGP(*state, reader=reader, with_gaps=with_gaps, classes=survey.classes)
 
 
 def kept_rows(sample: Rows) -> Rows:

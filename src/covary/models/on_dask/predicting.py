@@ -1,16 +1,19 @@
 """Predictions for a Dask frame or array: lazy, and with the same partitions."""
 
+import math
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import dask
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from covary.errors import InputError
+from covary.inference.approximation import Approximation
 from covary.inference.ensemble import Ensemble
 from covary.inference.evidence import Evidence
 from covary.models.fitted_gp import FittedGP
@@ -20,9 +23,11 @@ from covary.models.on_dask.gp import PartitionedGP
 from covary.numerics import Indices
 from covary.partitioned.layout import Layout
 from covary.partitioned.partitions import Partitions, relayed_warnings
+from covary.partitioned.summed import SummedPosterior
 from covary.partitioned.tiled_posterior import Local, TiledPosterior
 from covary.partitioned.tiles import Indexed
 from covary.solvers import Dense
+from covary.solvers.base import Posterior
 from covary.tables.frames import as_table
 
 
@@ -41,26 +46,33 @@ def lazily(method: str, model: Any, X: Any, *options: Any, **keywords: Any) -> A
     elif isinstance(posterior := fitted.ensemble.mode.posterior, TiledPosterior):
         answers = _by_tiles(question, model, posterior, rows, _frame(example, nothing.X))
     else:
-        answers = rows.map(located, question.frame, _with_posterior(model, posterior))
-    with dask.config.set({"dataframe.convert-string": False}):
-        meta, divisions = _frame(example, nothing.X), getattr(X, "divisions", None)
-        frame = dd.from_delayed(answers.delayed(), meta, divisions, verify_meta=False)
+        answers = rows.map(located, question.frame, _with_posterior(model, _light(posterior)))
     if isinstance(example, pd.DataFrame):
-        return frame
-    lengths = X.chunks[0] if hasattr(X, "chunks") and np.isfinite(X.shape[0]) else None
+        with dask.config.set({"dataframe.convert-string": False}):
+            divisions = getattr(X, "divisions", None)
+            return dd.from_delayed(answers.delayed(), example, divisions, verify_meta=False)
     if not isinstance(example, tuple):
-        return _array(frame, example, lengths)
-    parts = np.split(meta.columns, len(example))
-    return tuple(_array(frame[part], example[0], lengths) for part in map(list, parts))
+        return _array(answers, example, X)
+    return tuple(_array(answers, like, X, k) for k, like in enumerate(example))
 
 
 def _no_rows(X: Any) -> Any:
     return np.empty((0, *X.shape[1:]), X.dtype) if hasattr(X, "chunks") else as_table(X._meta)
 
 
-def _array(frame: Any, like: np.ndarray, lengths: tuple[int, ...] | None) -> Any:
-    values = frame if like.ndim > 1 else frame[frame.columns[0]]
-    return values.to_dask_array(lengths).astype(like.dtype)
+def _array(answers: Partitions, like: np.ndarray, X: Any, place: int = 0) -> Any:
+    """The array at this place of each answer."""
+    pieces = answers.map(_values, like, place).delayed()
+    lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(pieces)
+    shapes = ((length, *like.shape[1:]) for length in lengths)
+    blocks = [da.from_delayed(*each, meta=like) for each in zip(pieces, shapes, strict=True)]
+    return da.concatenate(blocks, allow_unknown_chunksizes=True)
+
+
+def _values(like: np.ndarray, place: int, frame: pd.DataFrame) -> np.ndarray:
+    width = math.prod(like.shape[1:])
+    values = frame.iloc[:, place * width : (place + 1) * width].to_numpy(like.dtype)
+    return values.reshape(len(frame), *like.shape[1:])
 
 
 def _frame(answer: Any, X: Any) -> pd.DataFrame:
@@ -83,6 +95,14 @@ class _Question:
     def frame(self, model: Any, batch: Batch) -> pd.DataFrame:
         with relayed_warnings():
             return _frame(self.answer(model, batch), batch.X)
+
+
+def _light(posterior: Any) -> Posterior:
+    if not isinstance(posterior, Approximation):
+        return SummedPosterior(posterior.bound.for_rows(), posterior.data)
+    return Approximation(
+        posterior.process, posterior.sites, list(map(_light, posterior.latents)), 0
+    )
 
 
 def _with_posterior(model: Any, posterior: Any) -> Any:

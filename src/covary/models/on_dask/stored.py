@@ -40,6 +40,7 @@ def describe(fitted: PartitionedGP) -> Document:
         "count": whole.count,
         "seed": whole.seed,
         "with_gaps": fitted.with_gaps,
+        "classes": fitted.classes,
         "origin": fitted.origin,
         "pilot": pilot and stored_gp.describe_process(pilot.process.settled()),
         "log_jacobian": getattr(posterior, "log_jacobian", 0.0),
@@ -93,7 +94,11 @@ def restore(
     ensemble = Ensemble(evidence, Member(theta, process, posterior), [])
     parts = specification, mean, rows, None, ensemble, SolverReport(**state["solver_report"])
     return PartitionedGP(
-        *parts, reader=reader, with_gaps=int(own["with_gaps"]), origin=own["origin"]
+        *parts,
+        reader=reader,
+        with_gaps=int(own["with_gaps"]),
+        classes=own["classes"],
+        origin=own["origin"],
     )
 
 

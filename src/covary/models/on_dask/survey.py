@@ -39,6 +39,7 @@ class Survey:
     size: int  # in parts
     count: int
     seed: int
+    classes: list[int]  # how many rows each has, if there are any
     sample: Labelled  # all the rows if they are few, in the table's order
 
     @classmethod
@@ -52,8 +53,8 @@ class Survey:
             raise InputError("On Dask a model has one target. Fit each column of y alone.")
         progress.report("Counting the rows")
         present = batches(X, y=y, **facts).map(_with_target, coding)
-        sizes = np.array(present.map(_sizes).compute())
-        count, dropped = sizes.sum(axis=0).tolist()
+        sizes = np.array(present.map(_sizes, len(coding.classes) if coding else 0).compute())
+        count, dropped, *classes = sizes.sum(axis=0).tolist()
         name = str(y.name) if hasattr(y, "divisions") and y.ndim == 1 and y.name else "y"
         if not count:
             raise InputError(f"No row has a value for the target {name!r} ({dropped} rows in all).")
@@ -64,7 +65,7 @@ class Survey:
         parts = present.paired(places).map(_part)
         progress.report(f"Sampling {count:,} rows")
         sample = _joined(parts.map(_sample, SAMPLE / count, seed).compute(), dropped)
-        return cls(parts, len(places), count, seed, sample)
+        return cls(parts, len(places), count, seed, classes, sample)
 
     @property
     def is_whole(self) -> bool:
@@ -113,8 +114,9 @@ def _with_target(coding: Coding | None, batch: Batch) -> tuple[Batch, int]:
     return batch if kept.all() else batch.take(np.flatnonzero(kept)), int((~kept).sum())
 
 
-def _sizes(present: tuple[Batch, int]) -> tuple[int, int]:
-    return len(present[0].X), present[1]
+def _sizes(classes: int, present: tuple[Batch, int]) -> list[int]:
+    y = present[0].facts["y"]
+    return [len(y), present[1], *(np.bincount(y.astype(int), minlength=classes) if classes else ())]
 
 
 def _part(placed: tuple[tuple[Batch, int], int]) -> Part:
