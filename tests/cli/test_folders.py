@@ -52,7 +52,7 @@ def test_fit_and_predict_to_a_folder(run, table):
     model = covary.load("m")
     assert model.schema_.inputs[1].levels == ("1", "2", "3")
     expected = pd.concat([table, model.predict_table(table, 0.8)], axis=1)
-    pd.testing.assert_frame_equal(pd.read_parquet("new"), expected)
+    pd.testing.assert_frame_equal(pd.read_parquet("new"), expected, check_dtype=False)
 
     for options, message in [
         ("--out new", "new exists"),

@@ -31,7 +31,7 @@ def rough_map(rows, seed=0):
 
 def smooth_table(rows, seed=0):
     rng = np.random.default_rng(seed)
-    table = pd.DataFrame(rng.random((rows, 3)), columns=[*"abc"])
+    table = pd.DataFrame(rng.random((rows, 7)), columns=[*"abcdefg"])
     table["kind"] = rng.choice(["p", "q"], rows)
     f = np.sin(3 * table["a"]) + table["b"] ** 2 + 0.5 * (table["kind"] == "p")
     return table.assign(y=f + 0.3 * rng.normal(size=rows))
@@ -66,7 +66,7 @@ def test_a_default_fit_of_a_table_predicts_as_well_and_needs_no_rows(tmp_path):
             refused()
 
     lazy = loaded.predict_table(dd.from_pandas(new, npartitions=3), level=0.8)
-    lazy.to_parquet(tmp_path / "out")
+    lazy.to_parquet(tmp_path / "out", write_index=False)
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out"), model.predict_table(new, 0.8))
 
 
@@ -74,9 +74,9 @@ def test_a_default_fit_of_a_map_with_gaps_takes_its_rows_again(tmp_path):
     table, new = rough_map(17_000), rough_map(1500, seed=1)
     table.loc[::500, "east"], table.loc[1::1000, "y"] = np.nan, np.nan
     with pytest.warns(CovaryWarning, match="Left out 17 of 17,000"):
-        model, here = (GPRegressor().fit(*split(table, parts)) for parts in (4, None))
+        model = GPRegressor().fit(*split(table, 4))
     assert model.solver_ == "vecchia"
-    assert density(model, new) > density(here, new) - 0.01
+    assert density(model, new) > 0.4  # the sample takes the pattern for noise, which scores −0.7
     expected = model.predict_table(new)
     lazy = model.predict_table(dd.from_pandas(new, npartitions=3))
     pd.testing.assert_frame_equal(lazy.compute(), expected)

@@ -56,5 +56,5 @@ def _classes(model: Any, X: Any) -> dict[str, Any]:
 def class_columns(classes: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
     """The likeliest label, then each class's probability."""
     headers = unique_names([f"p_{class_name(label)}" for label in classes])
-    label = classes[probabilities.argmax(axis=1)]
+    label = pd.Index(classes).array[probabilities.argmax(axis=1)]  # typed, even with no rows
     return {"label": label} | dict(zip(headers, probabilities.T, strict=True))

@@ -182,8 +182,7 @@ class PartitionedObjective(Objective):
         method: Method,
         copies_once: bool = False,
     ) -> Self:
-        """The beliefs are those that the sample gives."""
-        local = Objective.of(process, whole.sample, solver, method)
+        local = Objective.of(process, rows, solver, method)
         job = local.evidence.space, rows, solver, whole
         if isinstance(local.evidence, LatentEvidence):
             latent = PartitionedLatentEvidence(*job, tolerance=local.evidence.tolerance)
@@ -191,9 +190,7 @@ class PartitionedObjective(Objective):
         return cls(PartitionedEvidence(*job, copies_once), local.beliefs)
 
     def rival(self, process: Process) -> Objective:
-        local = Objective.of(
-            process, self.evidence.whole.sample, self.evidence.solver, self.beliefs.method
-        )
+        local = Objective.of(process, self.evidence.rows, self.evidence.solver, self.beliefs.method)
         return type(self)(replace(self.evidence, space=local.evidence.space), local.beliefs)
 
     def curvature(self, theta: Array, posterior: Posterior | None = None) -> Array:

@@ -33,7 +33,7 @@ class Layout:
         places = coordinates(process, sample)
         everywhere = np.full(len(places), np.inf)
         low, high = map(np.array, zip(*_cut(places, -everywhere, everywhere, most), strict=True))
-        share = _BORDER_ON_A_MAP if is_map(process, sample) else _BORDER
+        share = _BORDER_ON_A_MAP if len(places) <= _MAP_LIKE else _BORDER
         wanted = max(share / len(low), _LEAST_BORDER / rows) * places.shape[1]
         reach = [_reach(_remoteness(places, *box), wanted) for box in zip(low, high, strict=True)]
         return cls(process, low, high, np.array(reach))
@@ -63,10 +63,6 @@ class Layout:
 
 def coordinates(process: Process, X: Array) -> Array:
     return process.kernel.coordinates(process.warps.points(X))
-
-
-def is_map(process: Process, X: Array) -> bool:
-    return len(coordinates(process, X[:, :1])) <= _MAP_LIKE
 
 
 def _cut(places: Array, low: Array, high: Array, most: int) -> list[tuple[Array, Array]]:

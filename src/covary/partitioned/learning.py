@@ -3,7 +3,6 @@
 from covary.inference.objective import Mode
 from covary.inference.process import Rows
 from covary.partitioned.evidence import PartitionedObjective
-from covary.partitioned.layout import is_map
 from covary.partitioned.whole import Whole
 from covary.selection import latent_choice, solver_choice, structure
 from covary.selection.recipe import Recipe, follow, settle
@@ -11,6 +10,7 @@ from covary.selection.solver_report import SolverReport
 from covary.solvers import Inducing, Solver, Vecchia
 from covary.solvers.patches import Patches
 
+_FEW_NUMBERS = 6  # inputs, in which what a thin sample takes for noise may be detail
 _SLIGHT = 0.004  # nats a row that inducing points may pay for what they miss
 
 
@@ -25,8 +25,10 @@ def with_normal_noise(
 ) -> tuple[Mode, SolverReport]:
     solver = learner = pilot.objective.evidence.solver
     if asked == "auto":
-        # On a map, what a thin sample takes for noise may be detail.
-        points = None if is_map(pilot.process, rows.X) else _enough_points(pilot, whole)
+        table = pilot.process.kernel.table
+        assert table
+        crowded = table.categorical.count(False) <= _FEW_NUMBERS
+        points = None if crowded else _enough_points(pilot, whole)
         solver, asked = (points, "inducing") if points else (Vecchia().for_learning(), asked)
     objective = PartitionedObjective.over(
         whole, rows, pilot.process, solver, recipe.method, copies_once
@@ -37,7 +39,9 @@ def with_normal_noise(
         mode = objective.planned(pilot.theta).at(pilot.theta)
     else:
         mode = objective.planned(pilot.theta).climb(pilot.theta)
-        mode = follow(structure.with_detail(mode) if recipe.choose_structure else mode)
+        if recipe.choose_structure:
+            mode = structure.with_detail(structure.with_idle_term_at_work(mode, mode.objective))
+        mode = follow(mode)
     if asked == "auto" and (points := _enough_points(mode, whole)):
         mode, asked = mode.using(points), "inducing"
     return solver_choice.final_choice(asked, mode, rescale)

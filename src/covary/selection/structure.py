@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from covary.inference.evidence import Evidence
 from covary.inference.latent_process import LatentProcess
 from covary.inference.objective import Mode, Objective
 from covary.inference.process import Process
@@ -95,8 +96,12 @@ def with_detail(mode: Mode) -> Mode:
     noise = rows.noise(process.likelihood.noise, process.warps.target)
     scatter = float(np.median(noise)) + 1e-8 * smooth.variance
     finest = rough.suggest(Scales(rows.X, rows.y, scatter))["lengthscale"].rivals[-1]
+    finest = np.where(
+        smooth.table.categorical, smooth.lengthscale, finest * _closer(mode.objective.evidence)
+    )
     sizes = [(0.3 * smooth.lengthscale, 2.0, 1.0), (0.05 * smooth.lengthscale, 0.5, 1.0)]
-    if len(rows.X) <= 3:  # what passed for noise may be structure at the scale of a few rows
+    # What passed for noise may be structure at the scale of a few rows.
+    if smooth.table.categorical.count(False) <= 3:
         sizes += [(factor * finest.squeeze()[()], 0.8, 0.2) for factor in (0.5, 4.0)]
     held = isinstance(process.likelihood.params["noise"], Fixed)
 
@@ -114,6 +119,15 @@ def with_detail(mode: Mode) -> Mode:
         return _best_if_richer(mode, fine)
     slow = [option(k * smooth.lengthscale, 0.3 * smooth.variance, 1.0) for k in (10, 100, 1000)]
     return _best_if_richer(mode, fine[:2], fine[2:], slow)
+
+
+def _closer(evidence: Evidence) -> float:
+    """How much nearer the rows lie than the suggested length scales assume. Those count labels as
+    directions, and know only of a sample if the rows are on a cluster."""
+    table = evidence.space.template.kernel.table
+    assert table
+    numbers, rows = max(table.categorical.count(False), 1), evidence.rows
+    return evidence.count ** (-1 / numbers) / len(rows) ** (-1 / len(rows.X))
 
 
 def _with_latent_detail(mode: Mode, smooth: Matern, rough: Matern) -> Mode:
@@ -148,7 +162,7 @@ def with_idle_term_at_work(pilot: Mode, whole: Objective) -> Mode:
     if not isinstance(space.template.kernel, Sum):
         return pilot
     entries = {(id(slot.owner), slot.name): slot.entries for slot in space.slots}
-    finest, starts = whole.beliefs.finest()[0], []
+    finest, starts = whole.beliefs.finest(_closer(whole.evidence))[0], []
     for term in space.template.kernel.kernels:
         scale, size = (entries.get((id(term), name)) for name in ("lengthscale", "variance"))
         if not isinstance(term, Stationary) or scale is None or size is None:

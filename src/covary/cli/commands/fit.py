@@ -104,6 +104,7 @@ def predict(
     trials: Trials = None,
     json: Json = False,
     scheduler: Scheduler = None,
+    rows: Annotated[Text, option("FOLDER", "The training rows, if needed and moved.")] = None,
     *,
     reading: Source,
 ) -> None:
