@@ -82,7 +82,9 @@ def test_ordered_classes(run, table):
     out = run(f"fit data --target grade --order poor,fair,good {FIXED}")[1]
     assert json.loads(out)["classes"] == table["grade"].value_counts().to_dict()
     assert run("predict m data --out new")[0] == 0
-    assert (pd.read_parquet("new")["label"] == table["grade"]).mean() > 0.8
+    model = covary.load("m")
+    assert model._coding.names == ["poor", "fair", "good"]
+    assert pd.read_parquet("new")["label"].tolist() == model.predict(table).tolist()
 
 
 def test_a_folder_without_parquet_files(run, tmp_path):

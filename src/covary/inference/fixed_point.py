@@ -14,6 +14,7 @@ from covary.solvers.base import NotCovariance, Posterior
 MOST_STEPS = 300
 _MEMORY = 6  # earlier steps that the extrapolation draws on
 _ROUNDING, _PATIENCE = 1e-6, 8  # a gap this small that has stopped falling is rounding error
+_STALLED = 60  # steps without a fifth off the gap, after which it will not close in time
 _NEAR = 1e-4  # a gap below which the bound's own errors may hide a gain
 _NAMES = {"laplace": "Laplace's method", "ep": "EP", "variational": "Variational inference"}
 
@@ -119,7 +120,7 @@ def iterate[P: Position](
     for _ in range(MOST_STEPS):
         if state.gap < enough or (state.gap < _ROUNDING and idle > _PATIENCE):
             return state
-        if not np.isfinite(state.gap):
+        if not np.isfinite(state.gap) or idle > _STALLED:
             break
         here, change = state.step
         remembered = [] if inference == "laplace" else history[-_MEMORY:]
@@ -145,7 +146,7 @@ def iterate[P: Position](
 def not_converged(inference: str, likelihood: Likelihood) -> NotConverged:
     others = [f"inference={m!r}, " for m in likelihood.methods if m in RULES and m != inference]
     return NotConverged(
-        f"{_NAMES[inference]} did not converge in {MOST_STEPS} steps, so there is no answer to "
+        f"{_NAMES[inference]} did not converge, so there is no answer to "
         f"give. Try {''.join(others[:1])}a kernel of less variance, a constant mean, or another "
         "likelihood."
     )

@@ -20,6 +20,7 @@ from covary.models.classifier import GPClassifier
 from covary.models.deep import DeepGPRegressor
 from covary.models.estimator import Estimator
 from covary.models.linear import BayesianLinearRegression
+from covary.models.on_dask import by_partition
 from covary.models.regressor import GPRegressor
 from covary.models.tabulating import class_columns
 from covary.numerics import Array, Indices
@@ -80,7 +81,7 @@ class ByGroup(Estimator):
         facts = {"noise": noise, "exposure": exposure, "trials": trials, "censored": censored}
         given = {"y": y} | {name: value for name, value in facts.items() if value is not None}
         if hasattr(X, "to_delayed"):
-            from covary.models.groups_on_dask import fit_groups
+            from covary.models.on_dask.groups import fit_groups
 
             by = self._checked_by(groups.named_table(X._meta))
             outcomes = fit_groups(clone(self.model), by, X, given)
@@ -145,6 +146,7 @@ class ByGroup(Estimator):
         groups.warn_of(messages)
         return answers
 
+    @by_partition
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """What each row's own model predicts and, for numbers if asked, its spread."""
         if not return_std:
@@ -155,6 +157,7 @@ class ByGroup(Estimator):
         return tuple(np.moveaxis(_in_order(both), -1, 0))
 
     @available_if(lambda self: hasattr(self.model, "predict_proba"))
+    @by_partition
     def predict_proba(self, X: Any) -> Array:
         """A column for each of `classes_`. A class that a group never had gets 0 there."""
 
@@ -185,6 +188,7 @@ class ByGroup(Estimator):
             raise InputError("For several outputs use predict_table, or a model of models_.")
         return Interleaved(parts) if len(parts) > 1 else parts[0][1]
 
+    @by_partition
     def predict_table(self, X: Any, level: float = 0.95, **keywords: Any) -> pd.DataFrame:
         """A row of results for each row of X, as each group's own `predict_table` gives it."""
         if hasattr(self, "predict_proba") and all(v is False for v in keywords.values()):
