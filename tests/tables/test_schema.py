@@ -79,6 +79,14 @@ def test_values_do_not_turn_into_labels_unnoticed(spelling):
     learn([f"{k}-{k + 4}" for k in range(0, 50, 5)] * 2)
 
 
+def test_sizes_that_floats_cannot_square_are_refused():
+    with pytest.raises(InputError, match=r"'x' spans 1e-200.*another unit"):
+        learn([0, 1e-200])
+    for size in (1e-99, 1e99):
+        with pytest.raises(InputError, match=r"target 'y' spans 1e.99"):
+            GPRegressor().fit([0, 1], [0, size])
+
+
 def test_serial_days_in_a_frame_are_dates():
     with pytest.warns(CovaryWarning, match="read as dates"):
         schema, points = Schema.learn(pd.DataFrame({"date": [43831, 43832, 43862]}), False)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from covary.errors import listing, warn
-from covary.tables.column import SPACE, Column, keep, mask, matches
+from covary.tables.column import SPACE, Column, keep, mask, matches, stripped
 
 _ERRORS = r"#(?:n/[ad]|nv|(?-i:[¡¿]?[A-ZÉ/]{3,9})0?[!?])"  # a spreadsheet's, in any language
 NEVER_A_LABEL = rf"n/a|<na>|(?-i:NaN|nan|NULL|NaT|\\N)|{_ERRORS}"
@@ -43,24 +43,35 @@ def _respaced(labels: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(labels, r"\s\s+", " ")
 
 
-def _merged(column: Column, labels: pa.Array, codes: pa.Array) -> pa.Array:
-    """Each label in its commonest spelling."""
-    keys = loosely(labels).dictionary_encode()
-    if len(keys.dictionary) == len(labels) - labels.null_count:
-        return labels
-    counts = np.bincount(codes.drop_null().to_numpy(), minlength=len(labels))
-    key = keys.indices.fill_null(-1).to_numpy() + 1
+def _alike(labels: pa.Array) -> list[list[int]]:
+    """The places of the labels that are loosely the same, set by set."""
+    key = loosely(labels).dictionary_encode().indices.fill_null(-1).to_numpy() + 1
     groups = defaultdict(list)
     for at in np.flatnonzero((np.bincount(key)[key] > 1) & (key > 0)):
-        groups[key[at]].append(at)
+        groups[key[at]].append(int(at))
+    return list(groups.values())
+
+
+def flag_alike(name: object, labels: pa.Array) -> None:
+    """Warn of distinct labels that may be one."""
+    if groups := _alike(stripped(labels)):
+        alike = listing(labels.take(groups[0]).to_pylist())
+        warn(f"Column {name!r} has {alike}, which count as different. Is that meant?")
+
+
+def _merged(column: Column, labels: pa.Array, codes: pa.Array) -> pa.Array:
+    """Each label in its commonest spelling."""
+    if not (groups := _alike(labels)):
+        return labels
+    counts = np.bincount(codes.drop_null().to_numpy(), minlength=len(labels))
     chosen, joined, apart = np.arange(len(labels)), [], []
-    for group in groups.values():
+    for group in groups:
         spellings = labels.take(group)
         if _are_one(_respaced(spellings).to_pylist()):
             chosen[group] = group[counts[group].argmax()]
             joined += [spellings.unique().to_pylist()] * (len(spellings.unique()) > 1)
         else:
-            apart.append(spellings.to_pylist())
+            apart += group
     if joined:
         others = f", and likewise {len(joined) - 1:,} more" * (len(joined) > 1)
         warn(
@@ -68,8 +79,7 @@ def _merged(column: Column, labels: pa.Array, codes: pa.Array) -> pa.Array:
             f"{others}. To keep them apart, {column.as_labels}."
         )
     if apart:
-        alike = listing(apart[0])
-        warn(f"Column {column.name!r} has {alike}, which count as different. Is that meant?")
+        flag_alike(column.name, labels.take(apart))
     return labels.take(chosen)
 
 

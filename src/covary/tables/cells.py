@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,10 @@ import pyarrow.compute as pc
 
 from covary.errors import InputError, choices, warn
 from covary.tables import clocks, dates, numerals
-from covary.tables.categories import ENUMERATED, NEVER_A_LABEL, read_labels
+from covary.tables.categories import read_labels
 from covary.tables.column import Column, keep, mask, matches, option
+from covary.tables.kinds import Kind, guess_kind, is_empty
 from covary.tables.text import cell_text, holds_text, text_array, to_text
-
-Kind = Literal["number", "date", "text"]
-
-# These could be labels, so are missing only among values.
-NOT_A_VALUE = (
-    NEVER_A_LABEL + r"|n\.?a\.?|-?na[nt]|null|none|nil|missing|[-–—?.*:…]+|-?1\.#(?:ind|qnan)0*"
-)
-SAMPLE = 1000  # cells that decide what kind of column this is
 
 
 def convert_column(
@@ -62,7 +55,7 @@ def convert_column(
         text = to_text(series)
         text = keep(text, ~mask(pc.is_in(text, pa.array(["", *missing], text.type))))
         column = Column(text, series.name, series.index)
-        kind = kind or _guess(text)
+        kind = kind or guess_kind(text)
         if kind == "number":
             values = _without(_numbers(column, _stored(series), decimal, marks, guessed), missing)
         elif kind == "date":
@@ -123,45 +116,6 @@ def check_conventions(decimal: str | None, date_order: str | None) -> None:
     ]:
         if value is not None and value not in known:
             raise InputError(f"{value!r} is not a {name}. {choices('', known)}")
-
-
-def is_value(text: pa.Array) -> np.ndarray:
-    value = matches(text, r"[-+]?\d+[.,]?\d*")  # the full patterns are slow to compile
-    if (rest := ~value & matches(text, r".*\d.*|[-+]?inf(?:inity)?")).any():
-        unsure = text.filter(rest)
-        value[rest] = numerals.looks_numeric(unsure) | dates.spelled_as_date(unsure)
-    return value
-
-
-def is_empty(text: pa.Array) -> np.ndarray:
-    """Which cells would be missing in a column of numbers or dates."""
-    return matches(text, f"|{NOT_A_VALUE}") | mask(text.is_null())
-
-
-def _guess(text: pa.Array) -> Kind:
-    cells = text.drop_null()
-    if len(cells) > SAMPLE:
-        cells = cells.take(np.random.default_rng(0).integers(len(cells), size=SAMPLE))
-    if numerals.quick_floats(cells, ".", "") is not None:
-        return "date" if dates.are_dotted_months(cells) else "number"
-    if dates.quick_dates(cells) is not None:
-        return "date"
-    cells = cells.filter(~is_empty(cells))
-    if not len(cells):  # the sample may have missed the few cells that say something
-        cells = text.filter(~is_empty(text))
-    if not len(cells):
-        return "number"
-    if not matches(cells, r".*[\d０-９].*").any():
-        return "text"
-    if 2 * dates.spelled_as_date(cells).sum() >= len(cells):
-        return "text" if dates.are_seasons(cells) else "date"
-    bare = numerals.undress(cells)[0]
-    if matches(bare, ENUMERATED).all():
-        return "text"
-    numeric = numerals.looks_numeric(bare) | clocks.looks_like_time(cells)
-    # Where most cells say "ND", the variety of the rest still shows a measurement.
-    varied = 2 * len(cells.filter(numeric).unique()) > len(cells.unique())
-    return "number" if varied or 2 * numeric.sum() >= len(cells) else "text"
 
 
 def _stored(series: pd.Series) -> np.ndarray:

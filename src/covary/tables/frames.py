@@ -76,7 +76,7 @@ def row_names(table: Any, rows: Any) -> str:
     return f"{word}{'s' * (len(rows) > 1)} {listing(shown)}{more}"
 
 
-def one_column(y: Any, X: Any, what: str = "number") -> tuple[Any, str]:
+def one_column(y: Any, X: Any, what: str = "number", quiet: bool = False) -> tuple[Any, str]:
     """The target as a series or a 1-D array, and its name."""
     if y is None:
         raise InputError("This model requires y to be passed, but the target y is None.")
@@ -87,13 +87,14 @@ def one_column(y: Any, X: Any, what: str = "number") -> tuple[Any, str]:
     except ValueError:
         raise InputError(rule) from None
     if y.ndim == 2 and y.shape[1] == 1:
-        from sklearn.exceptions import DataConversionWarning
+        if not quiet:
+            from sklearn.exceptions import DataConversionWarning
 
-        warnings.warn(
-            "A column-vector y was passed when a 1d array was expected. It is read as one.",
-            DataConversionWarning,
-            stacklevel=5,
-        )
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected. It is read as one.",
+                DataConversionWarning,
+                stacklevel=5,
+            )
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
     if y.ndim != 1 or len(y) != len(X):
         raise InputError(f"{rule} Its shape is {y.shape}.")
@@ -118,6 +119,8 @@ def as_target(y: Any, X: Any) -> tuple[Array, str]:
             raise InputError(f"The target {name!r} must be numbers, and it holds {examples}.")
         values = converted.to_numpy(copy=True)
     require_moderate(values, f"The target {name!r}", X)
+    span = np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf)
+    require_workable(span, f"The target {name!r}", 1e70)
     return values, name
 
 
@@ -147,6 +150,13 @@ def require_moderate(values: Array, what: str, table: Any) -> None:
             f"{what} holds {values[rows[0]]} in {row_names(table, rows)}. Values must be finite "
             "and below 1e100: correct them, or leave the cells empty."
         )
+
+
+def require_workable(span: float, what: str, largest: float = np.inf) -> None:
+    """Variances get squared in a fit, and must stay within the range of floats even so."""
+    if 0 < span < 1e-70 or span > largest:
+        limit = f"at most {largest:g}" if span > largest else "at least 1e-70"
+        raise InputError(f"{what} spans {span:.3g}, and a fit takes {limit}. Use another unit.")
 
 
 _SIDES = {"right": 1, "true": 1, "left": -1, "none": 0, "false": 0, "": 0}

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from covary.errors import InputError, listing, warn
 from covary.tables import dates
-from covary.tables.cells import is_empty
 from covary.tables.column import matches, option
 from covary.tables.grid import ALIGNED, Grid
+from covary.tables.kinds import is_empty
 from covary.tables.sample import HEAD, Sample
 
 _YEAR = r"(?:18|19|20)\d\d"
@@ -89,7 +89,7 @@ def with_groups(
 
     With "Rain" over "min" and "max", the columns are "Rain min" and "Rain max".
     """
-    if len(set(names) - {""}) >= width - (not names[0]):
+    if not names or len(set(names) - {""}) >= width - (not names[0]):
         return names, top
     for other in (top + 1, top - 1):
         if other not in rows[:HEAD] or not grid.fits(np.array([other]), width)[0]:

@@ -1,16 +1,17 @@
 """A target of class labels, of any type, as the numbers 0, 1, 2 and so on."""
 
-import warnings
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from covary.errors import InputError, listing
 from covary.likelihoods.labels import MOST_CLASSES
 from covary.numerics import Indices
+from covary.tables.categories import flag_alike
 from covary.tables.frames import one_column, row_names
 
 
@@ -21,8 +22,7 @@ class Coding:
 
     @classmethod
     def learn(cls, y: Any, table: Any) -> Coding:
-        with warnings.catch_warnings(action="ignore"):  # reading the labels gives them again
-            labels, name = _labels(y, table)
+        labels, name = _labels(y, table, quiet=True)  # reading the labels warns
         seen = np.asarray(pd.unique(labels[~pd.isna(labels)]))
         if seen.dtype.kind == "O" and len(seen):  # numbers that an empty cell had made objects
             seen = pd.Series(seen, dtype=object).infer_objects().to_numpy()
@@ -41,6 +41,8 @@ class Coding:
             classes = np.sort(seen)
         except TypeError:  # text among numbers
             classes = seen[np.argsort(seen.astype(str))]
+        if all(isinstance(label, str) for label in classes):
+            flag_alike(name, pa.array(classes.tolist()))
         return cls(classes, np.arange(len(classes)))
 
     def in_order(self, y: Any) -> Coding:
@@ -95,12 +97,12 @@ def _are_labels(values: np.ndarray) -> bool:
     return bool(np.isfinite(values).all() and (len(values) <= 2 or (values % 1 == 0).all()))
 
 
-def _labels(y: Any, table: Any) -> tuple[np.ndarray, str]:
+def _labels(y: Any, table: Any, quiet: bool = False) -> tuple[np.ndarray, str]:
     if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
         y = np.array(y, dtype=None if all(isinstance(label, str) for label in y) else object)
     elif isinstance(y, pd.api.extensions.ExtensionArray):
         y = pd.Series(y)
-    column, name = one_column(y, table, "label")
+    column, name = one_column(y, table, "label", quiet)
     plain = isinstance(column.dtype, np.dtype)
     labels = np.asarray(column if plain else column.astype(object))
     if labels.dtype.kind in "OU":

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from covary.errors import listing, warn
 from covary.tables import numerals
-from covary.tables.cells import is_empty
 from covary.tables.column import Column, mask, matches
 from covary.tables.grid import Grid
+from covary.tables.kinds import is_empty
 from covary.tables.sample import HEAD, Sample
 
 _TOTAL = r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totaal|totale):?"

@@ -11,9 +11,10 @@ import pandas as pd
 from covary.errors import InputError, listing
 from covary.numerics.threads import parallel_map
 from covary.tables.body import decimal_marks, from_sheet, from_text, without_repeated_header
-from covary.tables.cells import Kind, check_conventions, convert_column, echo_column, plain_floats
+from covary.tables.cells import check_conventions, convert_column, echo_column, plain_floats
 from covary.tables.decoding import check_encoding, decode
 from covary.tables.delimited import read_delimited
+from covary.tables.kinds import Kind
 from covary.tables.layout import find_layout
 from covary.tables.names import find_columns
 from covary.tables.parquet import is_parquet, is_parquet_file, read_parquet

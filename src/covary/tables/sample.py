@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from covary.tables.cells import is_empty, is_value
 from covary.tables.column import mask
 from covary.tables.grid import Grid
+from covary.tables.kinds import is_empty, is_value
 
 HEAD = 200  # rows searched for the header
 
