@@ -11,6 +11,7 @@ from covary.errors import InputError, warn
 from covary.inference.chains import Density, run_chains
 from covary.inference.objective import Mode
 from covary.numerics import Array, Mask
+from covary.numerics.memory import require_memory
 
 _MIXED, _ENOUGH_DRAWS = 1.02, 200  # R̂, and the effective sample size
 _STUCK = 1.1  # an R̂ that gives no answer
@@ -132,6 +133,8 @@ class _Chart:
 
 def sample(mode: Mode, settings: NUTS, rng: np.random.Generator) -> Chains:
     chart, objective = _Chart.about(mode), mode.objective
+    floats = settings.chains * (settings.draws + settings.tune) * (4.0 * len(mode.theta) + 40)
+    require_memory(floats, "This run of NUTS", "Ask for fewer draws or chains.")
     for factor in _LONGER:
         z, diverging = run_chains(
             objective,

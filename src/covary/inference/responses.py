@@ -15,6 +15,7 @@ from covary.kernels import Kernel, Stationary, pair_loops
 from covary.kernels.layouts import Band, Metric, triangle_bands
 from covary.kernels.pair_loops import SQUARED_GAP
 from covary.numerics import Array, Indices
+from covary.numerics.linalg import cholesky
 from covary.numerics.threads import parallel_sum
 from covary.solvers import triangle_loops
 from covary.solvers.base import Posterior
@@ -99,5 +100,10 @@ def of_responses(posterior: Posterior, duals: Array, V: Array) -> Array:
 
 
 def semidefinite(A: Array) -> Array:
-    values, vectors = np.linalg.eigh(0.5 * (A + A.T))
+    """Without the negative eigenvalues that rounding leaves. Mostly a factor shows it has none."""
+    A = 0.5 * (A + A.T)
+    padded = np.asfortranarray(A + np.diag(1e-9 * np.abs(A.diagonal()) + 1e-12))
+    if cholesky(padded):
+        return A
+    values, vectors = np.linalg.eigh(A)
     return (vectors * np.maximum(values, 0)) @ vectors.T

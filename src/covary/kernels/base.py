@@ -20,6 +20,8 @@ from covary.parameters import Fixed, Guess, Parametrised, parameter
 Pullback = Callable[[Array, PointGradients | None], Array]
 
 CATALOGUE: dict[str, type[Kernel]] = {}
+_DEEPEST = 250
+_SHORTEST = 1e-150  # a length scale, below which its inverse square overflows
 
 
 class Kernel(Parametrised):
@@ -30,6 +32,13 @@ class Kernel(Parametrised):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         CATALOGUE[cls.__name__] = cls
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        depth = 1 + max((getattr(part, "depth", 0) for part in self.parts), default=0)
+        self.__dict__["depth"] = depth
+        if depth > _DEEPEST:
+            raise InputError(f"A kernel may nest {_DEEPEST} deep at most.")
 
     def evaluate(self, A: Array, B: Array, layout: Layout) -> tuple[Array, Pullback]:
         """The covariance of each pair in `layout`, and its pullback.
@@ -208,6 +217,8 @@ class ColumnKernel(OnColumns):
 
     def bind(self, table: Columns) -> Self:
         bound = super().bind(table)
+        if np.min(getattr(self, "lengthscale", 1.0)) < _SHORTEST:
+            raise InputError(f"{type(self).__name__}'s lengthscale must be above {_SHORTEST}.")
         widened, count = {}, len(bound.inputs)
         for name, domain in self.domains.items():
             value = getattr(self, name)

@@ -1,7 +1,7 @@
 """What a linear model keeps of its rows, and how a batch is added to that."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -145,6 +145,8 @@ class FittedLinear:
         return Normal.from_root(mean, np.sqrt(strength) * root)
 
     def _unseen(self, X: Array) -> sparse.csr_array:
+        if not self.features.spans:
+            return _no_levels(X.shape[1])
         root = self.posterior.prior.root
         return self.features.unseen(X, root if root.ndim == 1 else np.sqrt((root**2).sum(axis=1)))
 
@@ -184,6 +186,12 @@ class FittedLinear:
         if self.features.origin is None:
             return self.strength * self.posterior.prior.root**2
         return self.coefficient_prior().cov
+
+
+@lru_cache(4)
+def _no_levels(rows: int) -> sparse.csr_array:
+    """Making even an empty one takes a fifth of a row's prediction."""
+    return sparse.csr_array((rows, 0))
 
 
 def _own_features(

@@ -19,6 +19,8 @@ _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+_SHORT = b", int *" in _capsule_name(cython_blas.__pyx_capi__["dgemm"])
+_INTEGER = ctypes.c_int if _SHORT else ctypes.c_int64  # SciPy has builds of each
 
 
 def _routine(module: Any, name: str) -> Callable[..., None]:
@@ -34,7 +36,7 @@ _potrf, _trtri, _lauum = (_routine(cython_lapack, f"d{n}") for n in ("potrf", "t
 
 @lru_cache(4096)
 def _int(value: int) -> Any:
-    return ctypes.byref(ctypes.c_int(value))
+    return ctypes.byref(_INTEGER(value))
 
 
 @lru_cache(16)
@@ -52,7 +54,7 @@ def _matrix(A: Array) -> tuple[Any, Any]:
 
 
 def _lapack(routine: Callable[..., None], A: Array, *flags: bytes) -> int:
-    info = ctypes.c_int()
+    info = _INTEGER()
     routine(b"L", *flags, _int(len(A)), *_matrix(A), ctypes.byref(info))
     return info.value
 

@@ -91,7 +91,7 @@ def _spectrum(B: Array, gradient: Array) -> tuple[Array, Array]:
     """
     if len(B) < _MANY or not gradient.any():
         return np.linalg.eigh(B)
-    L, failed = lapack.dpotrf(B, lower=True)
+    L, failed = lapack.dpotrf(B.T, lower=True, clean=False)
     if failed:
         return np.linalg.eigh(B)
     basis = [gradient / np.linalg.norm(gradient)]

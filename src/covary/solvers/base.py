@@ -58,19 +58,20 @@ class Trend(NamedTuple):
     @classmethod
     def fit(cls, gram: Array, log_determinant: float, n: int) -> Self:
         """From YᵀC⁻¹Y and log |C|."""
-        q = len(gram) - 1
-        if q > 1:
-            lower = np.linalg.cholesky(gram[1:, 1:])
-            root = np.linalg.inv(lower).T
-        else:
-            root = gram[1:, 1:] ** -0.5
-        residual = np.ones(q + 1)
-        misfit = gram[0, 0]
-        if q:
+        q, misfit = len(gram) - 1, gram[0, 0]
+        if q == 1:  # the usual constant, for which arrays would take five times as long
+            precision, level = gram[1, 1], gram[0, 1] / gram[1, 1]
+            residual, root = np.array([1.0, -level]), np.array([[precision**-0.5]])
+            misfit -= level * gram[0, 1]
+            log_determinant += np.log(precision)
+        elif q:
+            root = np.linalg.inv(np.linalg.cholesky(gram[1:, 1:])).T
             projected = gram[0, 1:] @ root
-            residual[1:] = -root @ projected
+            residual = np.append(1.0, -root @ projected)
             misfit -= projected @ projected
             log_determinant -= 2 * np.log(root.diagonal()).sum()
+        else:
+            residual, root = np.ones(1), np.zeros((0, 0))
         return cls(-0.5 * float(misfit + log_determinant + (n - q) * LOG_2PI), residual, root)
 
     @property
