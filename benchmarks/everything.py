@@ -16,7 +16,6 @@ from jobs.everything import data
 from jobs.everything.tasks import TASKS
 
 _GOAL = 3  # a peer is not stopped before it has taken this many times as long as covary
-_OURS = ["covary", "command"]
 
 
 def sizes(task):
@@ -40,25 +39,32 @@ def inputs(task, size, seed, folder):
 def measure(name, options):
     """Yield a record for each library and size. One that was stopped has `over` set."""
     task, ours = TASKS[name], {}
+
+    def cap(library, size):
+        """0 is none. A script's own process would outlive one."""
+        return 0 if library in (task.library, "script") else max(options.cap, _GOAL * ours[size])
+
     with tempfile.TemporaryDirectory() as folder:
         made = {size: inputs(task, size, options.seed, folder) for size in sizes(task)}
         for library in [task.library, *([] if options.alone else task.peers)]:
-            capped = library not in [*_OURS, "script"]  # a script's process would outlive the cap
-            caps = {size: capped * max(options.cap, _GOAL * ours.get(size, 0)) for size in made}
-            shared = {"function": task.function, "score": task.score}
-            cases = [
-                ({"task": name, "size": size}, {"data": made[size], "cap": caps[size], **shared})
-                for size in made
-            ]
-            stopped_at = None
-            for record in run("everything", library, cases, options.peers):
-                if record.get("status") == -signal.SIGALRM:
-                    stopped_at = stopped_at or caps[record["size"]]  # the larger is no faster
-                    del record["error"]
-                    record |= {"seconds": stopped_at, "over": True}
-                if library in _OURS:
-                    ours[record["size"]] = record.get("seconds", 0)
-                yield record
+            waiting = list(made)
+            while waiting:  # stopping a peer ends its process, so the next size needs another
+                cases = [case(name, size, made[size], cap(library, size)) for size in waiting]
+                for record in run("everything", library, cases, options.peers):
+                    size = waiting.pop(0)
+                    if library == task.library:
+                        ours[size] = record.get("seconds", 0)
+                    if record.get("status") == -signal.SIGALRM:
+                        del record["error"]
+                        yield record | {"seconds": cap(library, size), "over": True}
+                        break
+                    yield record
+
+
+def case(name, size, made, cap):
+    task = TASKS[name]
+    arguments = {"function": task.function, "score": task.score, "data": made, "cap": cap}
+    return {"task": name, "size": size}, arguments
 
 
 def cells(record):
@@ -97,7 +103,7 @@ def main():
     add = parser.add_argument
     add("--only", nargs="*", choices=TASKS, default=list(TASKS), help="the tasks to run")
     add("--alone", action="store_true", help="leave out the peers")
-    add("--cap", type=float, default=8.0, help="seconds after which a peer may be stopped")
+    add("--cap", type=float, default=5.0, help="seconds after which a peer may be stopped")
     add("--seed", type=int, default=0, help="of the data")
     add("--peers", type=Path, default=HERE / ".peers", help="folder of the peers' environments")
     add("--json", type=Path, help="the raw results: read if they exist, and written")

@@ -14,6 +14,7 @@ from numba.core import event
 
 import covary
 from covary import BayesianLinearRegression, GPRegressor, nonparametric
+from covary.inference.nuts import libraries
 
 from . import classifying, evaluating, fitting, kriged, suggesting
 
@@ -77,6 +78,7 @@ def levels(d):
 
 
 def nuts(d):
+    libraries()  # the sampler's imports, which are not in a peer's time either
     return lambda: sampling.sampler(d.X, d.y)(1, brief=False)
 
 

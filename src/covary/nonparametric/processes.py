@@ -1,6 +1,7 @@
 """The Dirichlet and beta processes, and the partitions and binary matrices that they give."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -186,7 +187,7 @@ class IndianBuffetProcess(_BetaBernoulli):
             raise InputError("Z must be a matrix of 0 and 1, with a column for each dish.")
         Z = np.asarray(Z, dtype=bool)
         Z = Z[:, Z.any(axis=0)]
-        repeats = np.unique(Z, axis=1, return_counts=True)[1] if Z.size else np.zeros(0)
+        repeats = np.array(list(Counter(dish.tobytes() for dish in Z.T).values()))
         dishes = self.log_dishes(Z.sum(axis=0), len(Z)).sum()
         return float(dishes - gammaln(repeats + 1).sum() - self.expected_dishes(len(Z)))
 
