@@ -77,7 +77,7 @@ def measured(function, repeats=3):
     return [statistics.median(each) for each in zip(*results, strict=True)]
 
 
-JOBS = {"table": 400_000, "counts": 100_000, "map": 400_000, "linear": 800_000}
+JOBS = {"table": 200_000, "counts": 60_000, "map": 400_000, "linear": 800_000}
 
 
 def speed_up(options):
@@ -185,7 +185,9 @@ def accuracy(options):
                 truth = y_test[:: 1 + len(X_test) // 4000]
                 scores = np.sqrt(np.mean((dist.mean - truth) ** 2)), dist.log_prob(truth).mean()
                 seconds = time.perf_counter() - start
-            lines.append([name, place, model.solver_, figure(seconds), *(f"{s:.4g}" for s in scores)])
+            lines.append(
+                [name, place, model.solver_, figure(seconds), *(f"{s:.4g}" for s in scores)]
+            )
     print_table(["Set", "Where", "Solver", "Seconds", "RMSE", "Log density"], lines)
 
 

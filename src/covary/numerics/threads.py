@@ -6,9 +6,11 @@ many threads as the BLAS was allowed, which honours OMP_NUM_THREADS, threadpoolc
 """
 
 import contextvars
+import ctypes
 import itertools
 import operator
 import os
+import platform
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -70,6 +72,10 @@ own_threads = _OwnThreads()
 # glibc hands big blocks back to the system, and each reuse then pays a fault for every page.
 # Freeing one block of this size raises that threshold (see M_MMAP_THRESHOLD in mallopt(3)).
 np.empty(2**22 - 2**12)
+if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+    # Dask sets this for its workers. It pins both thresholds so low that the time doubles.
+    for _M_THRESHOLD, _size in [(-3, 2**22 + 2**16), (-1, 2**25)]:  # to map, and to trim
+        ctypes.CDLL(None).mallopt(_M_THRESHOLD, _size)
 
 
 def _after_fork() -> None:
