@@ -15,6 +15,7 @@ SETTINGS = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside")
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
 def test_a_row_alone_is_predicted_as_among_many(settings):
     rng = np.random.default_rng(0)

@@ -1,5 +1,6 @@
 """covary from Python, with nothing set but what the task names."""
 
+import warnings
 from copy import copy
 from functools import partial
 
@@ -19,6 +20,8 @@ from covary.inference.nuts import libraries
 from . import classifying, evaluating, fitting, kriged, suggesting
 
 PACKAGES = ["covary", "numba"]
+
+warnings.simplefilter("ignore", covary.CovaryWarning)
 
 _compiler = event.TimingListener()
 event.register("numba:compile", _compiler)
@@ -69,12 +72,22 @@ report = _using(lambda m, d: m.report(d.folder / "report.html"))
 active = _using(lambda m, d: covary.most_informative(m, d.X_test, n=10))
 
 
+def _with_level(X):
+    return pd.DataFrame(X[:, :-1]).add_prefix("x").assign(level=[f"L{k:.0f}" for k in X[:, -1]])
+
+
 def levels(d):
-    X, X_test = (
-        pd.DataFrame(X[:, :-1]).add_prefix("x").assign(level=[f"L{k:.0f}" for k in X[:, -1]])
-        for X in (d.X, d.X_test)
-    )
+    X, X_test = _with_level(d.X), _with_level(d.X_test)
     return lambda: GPRegressor().fit(X, d.y).predict_dist(X_test).log_prob(d.y_test)
+
+
+def groups(d):
+    X, X_test, model = (
+        _with_level(d.X),
+        _with_level(d.X_test),
+        covary.ByGroup(GPRegressor(), "level"),
+    )
+    return lambda: model.fit(X, d.y).predict_dist(X_test).log_prob(d.y_test)
 
 
 def nuts(d):

@@ -50,6 +50,14 @@ def levels(rng, count):
     return _split(np.c_[X, level], y)
 
 
+def groups(rng, count):
+    """Sixty rows a group. The last column is the group's number."""
+    X = rng.normal(size=(60 * count + _HELD_OUT, 2))
+    group = np.arange(len(X)) % count
+    y = _surface(rng, X + rng.normal(size=(count, 2))[group]) + 0.2 * rng.normal(size=len(X))
+    return _split(np.c_[X, group], y)
+
+
 def terrain(rng, rows, columns=2):
     """Waves of many lengths over the unit square."""
     X, shape = rng.random((rows + _HELD_OUT, columns)), rng.spawn(1)[0]

@@ -31,6 +31,7 @@ TASKS = {
     "large": Task("Fit 8 columns, large", "regress", data.table, 2000, BOOST, "density"),
     "wide": Task("Fit 400 wide rows", "regress", data.wide, 50, GPY, "density", "columns"),
     "levels": Task("Fit a category", "levels", data.levels, 100, BOOST, "density", "levels"),
+    "groups": Task("`ByGroup`", "groups", data.groups, 3, (), "density", "groups"),
     "map": Task("Fit a map", "survey", data.terrain, 5000, BOOST, "density"),
     "series": Task("Fit a series", "series", data.series, 20_000, ("celerite2",), "density"),
     "outputs": Task("Fit 3 outputs", "outputs", data.outputs, 40, GPY, "density"),

@@ -80,9 +80,10 @@ class FittedLinear:
         with np.errstate(over="ignore", invalid="ignore"):
             moments = Moments.of(lambda rows: features(X[:, rows]), y, features.width)
             finite = np.isfinite(moments.variance + moments.mean**2).all()
-        if not finite:
+        if not finite or (not earlier and _would_vanish(X, features, settings.degree)):
             raise InputError(
-                f"The features overflow at degree={settings.degree}. Lower it, or rescale X."
+                f"The features overflow or vanish at degree={settings.degree}. "
+                "Lower it, or rescale X."
             )
         if earlier and features.origin is None and features.width == earlier.features.width:
             moments = earlier.moments + moments
@@ -186,6 +187,12 @@ class FittedLinear:
         if self.features.origin is None:
             return self.strength * self.posterior.prior.root**2
         return self.coefficient_prior().cov
+
+
+def _would_vanish(X: Array, features: Features, degree: int) -> bool:
+    """Whether the square of a column's highest power is lost to underflow."""
+    spans = np.ptp(X[features.numbers], axis=1) if degree > 1 else np.zeros(0)
+    return bool((spans[spans > 0] < 1e-140 ** (1 / degree)).any())
 
 
 @lru_cache(4)
