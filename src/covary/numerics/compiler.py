@@ -1,7 +1,7 @@
 """The one place that says how loops are compiled."""
 
-import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -11,6 +11,7 @@ from numba.extending import register_jitable
 
 from covary import progress
 from covary.numerics import Array
+from covary.numerics.loop_cache import LoopCache
 
 # Not fastmath=True, which also promises "no NaN" and so breaks every check for one.
 _FLAGS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
@@ -18,12 +19,15 @@ _FLAGS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a serial loop that releases the GIL, and keep the result on disk."""
-    try:
-        return numba.njit(cache=True, nogil=True, **_FLAGS)(function)
-    except RuntimeError:  # nowhere to write the cache
-        return numba.njit(nogil=True, **_FLAGS)(function)
+def compiled(function: Callable[..., Any], *helpers: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a serial loop that releases the GIL, and keep the result on disk.
+
+    `helpers` are the functions that it calls, but that its module does not import.
+    """
+    loop = numba.njit(nogil=True, **_FLAGS)(function)
+    with suppress(RuntimeError):  # nowhere to write
+        loop._cache = LoopCache(function, *helpers)
+    return loop
 
 
 def elementwise(
@@ -31,17 +35,13 @@ def elementwise(
 ) -> Callable[[Array], tuple[Array, Array]]:
     """Turn a scalar formula with two results into a vector loop that overwrites its argument."""
     register_jitable(forceinline=True, **_FLAGS)(formula)
-    code = formula.__code__
-    # Numba's cache watches only this file, but it keys on what the loop closes over.
-    version = hashlib.sha1(code.co_code + repr(code.co_consts).encode()).hexdigest()
 
     def loop(x: Array, second: Array) -> None:
-        _ = version
         for i in range(len(x)):
             x[i], second[i] = formula(x[i])
 
     loop.__qualname__ = f"elementwise.{formula.__name__}"
-    fast = compiled(loop)
+    fast = compiled(loop, formula)
 
     def apply(x: Array) -> tuple[Array, Array]:
         second = np.empty_like(x)
