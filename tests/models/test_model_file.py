@@ -3,13 +3,14 @@ import json
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import assert_same, mixed, skewed, smooth, textbook
 
 import covary
 from covary import Fixed, GPRegressor, InputError, Param, priors, solvers
-from covary.kernels import RBF, Categorical, GammaExponential, Periodic
+from covary.kernels import RBF, Categorical, ChangePoint, GammaExponential, Periodic
 
 X, Y = smooth(20)
 
@@ -31,10 +32,11 @@ def path(tmp_path):
 
 
 def rewrite(path, edit):
-    """Let `edit` change the document and the other members, and keep the checksums right."""
+    """Let `edit` change the document and the other members, of a file that has no seal."""
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     document = json.loads(members.pop("model.json"))
+    del document["sealed"], members["seal.json"]
     edit(document, members)
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in (members | {"model.json": json.dumps(document)}).items():
@@ -76,6 +78,30 @@ def test_known_noise_is_kept(path):
     model = GPRegressor(random_state=np.random.default_rng(0)).fit(X, Y, noise=Y / 100)
     model.save(path)
     assert_same(covary.load(path).predict_dist(X), model.predict_dist(X))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"prior_mean": np.array([1, 2], dtype=np.uint8)},
+        {"prior_mean": np.array([1, 2.5], dtype=object)},
+        {"prior_mean": pd.Series([1.0, 2.0])},
+        {"random_state": np.random.SeedSequence(1)},
+    ],
+)
+def test_any_setting_that_fits_can_be_opened_again(path, settings):
+    model = covary.BayesianLinearRegression(**settings).fit(X, Y)
+    model.save(path)
+    assert_same(covary.load(path).predict_dist(X), model.predict_dist(X))
+
+
+def test_a_kernel_that_could_not_be_read_back_is_not_saved(path):
+    kernel, before = RBF(), path.read_bytes()
+    for _ in range(60):
+        kernel = ChangePoint(kernel + RBF(), RBF(), columns=[0])
+    with pytest.raises(InputError, match=r"could not be opened again.*nest"):
+        textbook(kernel).fit(X, Y).save(path)
+    assert path.read_bytes() == before
 
 
 def test_a_mean_function_is_given_again(path):
@@ -159,7 +185,7 @@ def test_a_wrong_array_is_refused_at_once(path, spoil):
         members[name] = content.getvalue()
 
     whole = path.read_bytes()
-    for name in zipfile.ZipFile(io.BytesIO(whole)).namelist()[1:]:
+    for name in zipfile.ZipFile(io.BytesIO(whole)).namelist()[1:-1]:
         assert name.endswith(".npy")
         path.write_bytes(whole)
         rewrite(path, edit)

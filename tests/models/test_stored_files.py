@@ -4,6 +4,7 @@ Run this file to store a new case beside them.
 """
 
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -34,11 +35,21 @@ def regressor(table, y, **settings):
     return lambda: covary.GPRegressor(**settings).fit(table, y), interval(table)
 
 
-def classifier(classes):
+def classifier(classes, ask="predict_proba", **settings):
+    labels = pd.qcut(Y, len(classes), labels=classes).astype(type(classes[0]))
     return (
-        lambda: covary.GPClassifier().fit(X, pd.qcut(Y, len(classes), labels=classes).astype(str)),
-        lambda model: model.predict_proba(X[:6]),
+        lambda: covary.GPClassifier(**settings).fit(X, labels),
+        lambda model: getattr(model, ask)(X[:6]),
     )
+
+
+def study():
+    optimizer = covary.Optimizer(
+        candidates=MIXED.dropna(), direction={"y": "maximize", "cost": "minimize"}
+    )
+    for params in (optimizer.ask() for _ in range(9)):
+        optimizer.tell(params, [np.sin(params["a"]), params["b"]])
+    return optimizer
 
 
 # How to fit each model, and what to ask it.
@@ -70,6 +81,28 @@ CASES = {
         lambda: covary.IndianBuffet().fit(3.0 * (WIDE > 0) + WIDE / 9),
         lambda model: model.components_,
     ),
+    "searched": regressor(X[["a"]], Y, kernel="Search(10)"),
+    "sampled": regressor(X, Y, hyperparameters=covary.NUTS(100, 100, 2), warp=None),
+    "varying_noise": regressor(X, Y, likelihood="heteroscedastic", hyperparameters="map"),
+    "censored": (
+        lambda: covary.GPRegressor(hyperparameters="map").fit(X, Y.clip(upper=1), censored=Y > 1),
+        interval(X),
+    ),
+    "ordinal": classifier([1, 2, 3], likelihood="ordinal", hyperparameters="map"),
+    "hinge": classifier(["low", "high"], "decision_function", likelihood="hinge"),
+    "regressors": (
+        lambda: covary.Forecaster().fit(MONTHS, 9 + n / 9 + Y, regressors=X[["b"]]),
+        lambda model: model.forecast(6, X[["b"]][:6])[["lower", "upper"]],
+    ),
+    "bayesian_gplvm": (
+        lambda: covary.GPLVM(bayesian=True, n_inducing=10).fit(WIDE),
+        lambda model: model.inverse_transform(model.embedding_[:6]),
+    ),
+    "variational_mixture": (
+        lambda: covary.DirichletProcessMixture(inference="variational").fit(MIXED),
+        lambda model: model.score_samples(MIXED[:6]),
+    ),
+    "study": (study, lambda optimizer: optimizer.trials[["a", "b", "y", "cost"]]),
 }
 
 
@@ -79,6 +112,14 @@ def test_a_file_of_format_1_gives_the_answers_that_it_gave(name):
     expected = json.loads((FOLDER / "answers.json").read_text())[name]
     assert_allclose(np.asarray(CASES[name][1](model), float), expected, rtol=1e-5, atol=1e-7)
     assert str(model.summary())
+
+
+def test_every_kind_of_model_has_a_file():
+    kinds = {name for name in covary.__all__ if hasattr(getattr(covary, name), "_from_document")}
+    documents = [
+        json.loads(zipfile.Path(p, "model.json").read_text()) for p in FOLDER.glob("*.covary")
+    ]
+    assert {document["model"] for document in documents} == kinds
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def _opened(path: str | os.PathLike[str], functions: dict[str, Callable[..., Any
             raise InputError(f"{path} {error}") from None
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        except (*archive.DAMAGE, OSError) as error:
+        except archive.DAMAGE as error:
             raise InputError(
                 f"{path} is damaged, or is not a covary model ({error}). "
                 "Restore it from a copy, or fit the model again."

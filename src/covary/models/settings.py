@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from covary import solvers
 from covary.errors import InputError
@@ -12,6 +13,13 @@ from covary.kernels import Kernel
 from covary.kernels.text import parse
 from covary.parameters import Param
 
+_SOURCES = (
+    np.random.RandomState,
+    np.random.Generator,
+    np.random.BitGenerator,
+    np.random.SeedSequence,
+)
+
 
 def describe(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: _describe(value) for name, value in settings.items()}
@@ -19,12 +27,18 @@ def describe(settings: dict[str, Any]) -> dict[str, Any]:
 
 def _describe(value: Any) -> Any:
     if isinstance(value, Kernel | Param):
-        return {"text": repr(value)}
+        try:
+            parse(text := repr(value))
+        except InputError as error:
+            raise InputError(f"A file of this model could not be opened again. {error}") from None
+        return {"text": text}
     if isinstance(value, solvers.Solver):
         return {"solver": value.name, "settings": value.settings}
     if isinstance(value, NUTS):
         return {"nuts": vars(value)}
-    if isinstance(value, np.random.RandomState | np.random.Generator):
+    if isinstance(value, pd.Series | pd.DataFrame | pd.Index):
+        return value.to_numpy()
+    if isinstance(value, _SOURCES):
         return None  # its state has moved on since the fit
     return {"function": getattr(value, "__name__", "")} if callable(value) else value
 
