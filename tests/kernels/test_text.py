@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import random_text
 from numpy.testing import assert_array_equal
-from oracles import LEAVES, random_kernel
+from oracles import LEAVES, random_kernel, smooth
 
-from covary import Fixed, InputError, Param, priors
-from covary.kernels import RBF, Linear, Matern, Periodic, parse_kernel
+from covary import Fixed, GPRegressor, InputError, Param, priors
+from covary.kernels import RBF, Linear, Matern, Periodic, Sum, parse_kernel
 
 
 @pytest.mark.parametrize(
@@ -15,7 +16,10 @@ from covary.kernels import RBF, Linear, Matern, Periodic, parse_kernel
         Matern(np.inf, lengthscale=Fixed([1e-300, 1e300])),
         Matern(np.float32(1.5), columns=np.array(["it's", 'a "b"\n', "größe"])),
         RBF(Param(2, priors.LogNormal(-1, 2), (None, 9)), variance=Param(prior=priors.Flat())),
-        sum(RBF(columns=[k]) for k in range(300)),
+        Sum.of(*(RBF(columns=[k]) for k in range(1200))),
+        RBF(np.geomspace(1, 2, 5000))
+        + RBF(np.geomspace(2, 3, 5000))
+        + RBF(np.geomspace(3, 4, 5000)),
     ],
 )
 def test_round_trip(kernel):
@@ -65,12 +69,31 @@ def test_text_as_people_write_it(text, kernel):
         ("print('evaluated')", "no kernel or prior called 'print'"),
         ("-" * 150 + "1", "at most"),
         ("-" * 100_000 + "1", "at most"),
-        ("RBF+" * 1000 + "RBF", "at most"),
+        ("RBF+" * 10_000 + "RBF", "at most"),
         ("RBF+" * 40_000 + "RBF", "at most"),
-        (" " * 300_000, "characters at most"),
+        (" " * 3_000_000, "characters at most"),
     ],
     ids=lambda text: ascii(text[:30]),
 )
 def test_refusals(text, message):
     with pytest.raises(InputError, match=message):
         parse_kernel(text)
+
+
+@pytest.mark.filterwarnings("ignore")  # a variance of 1e300 overflows on its way to a refusal
+@pytest.mark.parametrize(("setting", "count"), [("kernel", 400), ("likelihood", 150)])
+def test_random_text_gives_a_model_or_a_reason(setting, count):
+    (X, y), rng, fitted = smooth(8), np.random.default_rng(0), 0
+    X[:, 1], y = np.floor(X[:, 1]), 1.0 * (y > np.median(y))
+    for _ in range(count):
+        text = getattr(random_text, setting)(rng)
+        text = random_text.mistyped(rng, text) if rng.random() < 0.2 else text
+        try:
+            model = GPRegressor(**{setting: text}, hyperparameters="fixed").fit(X, y)
+            predicted = model.predict(X + 0.1)
+        except InputError:
+            continue
+        assert np.isfinite(predicted).all(), text
+        assert parse_kernel(repr(model.kernel_)) == model.kernel_, text
+        fitted += 1
+    assert fitted > count / 10

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import assert_same, mixed, skewed, smooth, textbook
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -16,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from covary import Fixed, GPRegressor, Param, priors
+from covary import Fixed, GPRegressor, IndianBuffet, Param, priors
 from covary.kernels import RBF, Linear
 from covary.numerics.threads import own_threads
 
@@ -44,6 +45,20 @@ def test_a_search_over_a_pipeline():
     search = GridSearchCV(make_pipeline(StandardScaler(), GPRegressor()), grid, cv=2).fit(*smooth())
     assert search.best_params_ == {"gpregressor__kernel": "RBF()"}
     assert len(search.best_estimator_.predict(smooth()[0], return_std=True)) == 2
+
+
+def test_known_noise_is_routed_through_a_pipeline():
+    (X, y), noise = smooth(), np.geomspace(0.01, 1, 40)
+    with config_context(enable_metadata_routing=True):
+        model = textbook().set_fit_request(noise=True).set_predict_request(return_std=True)
+        found = (
+            make_pipeline("passthrough", model).fit(X, y, noise=noise).predict(X, return_std=True)
+        )
+    assert_array_equal(found, textbook().fit(X, y, noise=noise).predict(X, return_std=True))
+
+
+def test_the_data_are_not_taken_for_metadata():
+    assert not IndianBuffet().get_metadata_routing().inverse_transform.requests
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from covary.decide.formulas import Comparison, Formula, parse
 from covary.decide.space import Space
 from covary.errors import InputError, listing
 from covary.numerics import Array, Mask
+from covary.numerics.memory import require_memory
 
 # As shares of how much a comparison's two sides differ across the space.
 _ROUNDING = 1e-12
@@ -76,7 +77,10 @@ class Constraints:
             return points
         low, high = (space.points(end)[moving] for end in (space.low, space.high))
         points[:, moving] = np.clip(points[:, moving], low, high)
-        nudges, identity = _NUDGE * np.eye(len(space))[moving], np.eye(len(self.comparisons))
+        count = len(self.comparisons)
+        size = 4.0 * len(points) * (len(moving) + count) * max(len(space), count)
+        require_memory(size, "Meeting these constraints", "Use fewer, or give them as a function.")
+        nudges, identity = _NUDGE * np.eye(len(space))[moving], np.eye(count)
         at = np.arange(len(points))
         for _ in range(_MOST_STEPS):
             excess = self._excess(space.relaxed(points[at])) + self.margin

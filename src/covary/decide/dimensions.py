@@ -5,6 +5,7 @@ import numbers
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,13 @@ import numpy as np
 from covary.errors import InputError, choices, warn
 from covary.numerics import Array
 
+_MOST_CHOICES = 1_000_000
+
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+    if isinstance(value, int):  # which may be too large to ask `isfinite` about
+        return not isinstance(value, bool) and value.bit_length() < 1024
+    return isinstance(value, numbers.Real) and math.isfinite(value)
 
 
 def _measured(value: Any, log: bool) -> float:
@@ -172,13 +177,14 @@ def as_dimension(given: Any) -> Dimension:
     """A pair of numbers is a real range, and any other sequence lists choices."""
     if isinstance(given, Dimension):
         return given
-    if isinstance(given, range) and len(given) and given.step > 0:
+    if isinstance(given, range) and given and given.step > 0:
         return Integer(given[0], given[-1], step=given.step)
     if isinstance(given, str | set | dict) or not np.iterable(given):
         raise InputError(
             f"give a pair (low, high), a list of choices, a Real or an Integer, not {given!r}."
         )
-    options = tuple(given)
+    if len(options := tuple(islice(given, _MOST_CHOICES + 1))) > _MOST_CHOICES:
+        raise InputError(f"a list may have {_MOST_CHOICES:,} choices. Use a Real or an Integer.")
     numeric = [isinstance(x, numbers.Real) and not isinstance(x, bool) for x in options]
     if numeric == [True, True]:
         if isinstance(given, tuple):

@@ -13,10 +13,14 @@ import numpy as np
 from covary.decide.dimensions import is_number
 from covary.decide.space import Space
 from covary.errors import InputError, choices, listing
+from covary.kernels.text import chain
 from covary.numerics import Array, Mask
 from covary.tables.names import match_names
 
 Formula = Callable[[Array], Any]  # of rows
+
+MOST_CHARACTERS = 100_000
+MOST_NESTING = 200
 
 _OPERATIONS: dict[type, Any] = {
     ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide,
@@ -46,15 +50,41 @@ class Comparison:
 
 def parse(text: str, space: Space) -> list[Comparison | Formula]:
     """The parts that must all hold. Those with `or`, `not` or labels only give true or false."""
+    shown = repr(text if len(text) <= 200 else f"{text[:200]}…")
     try:
-        return _Reader(space).parts(ast.parse(_with_codes(text, space), mode="eval").body)
+        return _Reader(space).parts(_tree(text, space))
     except InputError as error:
-        raise InputError(f"The constraint {text!r}: {error}") from None
-    except SyntaxError, ValueError, RecursionError, OverflowError:
+        raise InputError(f"The constraint {shown}: {error}") from None
+    except SyntaxError, ValueError, OverflowError:
         raise InputError(
-            f"The constraint {text!r} cannot be read. Write it like 'a + 2*b <= 100', with the "
+            f"The constraint {shown} cannot be read. Write it like 'a + 2*b <= 100', with the "
             f"names {listing(space.names)}."
         ) from None
+
+
+def _tree(text: str, space: Space) -> ast.expr:
+    too_large = InputError(
+        f"it may have {MOST_CHARACTERS:,} characters and nest {MOST_NESTING} deep, at most. Give "
+        "a function instead."
+    )
+    if len(text) > MOST_CHARACTERS:
+        raise too_large
+    try:
+        level = [tree := ast.parse(_with_codes(text, space), mode="eval").body]
+    except RecursionError, MemoryError:
+        raise too_large from None
+    for _ in range(MOST_NESTING):
+        level = [inner for node in level for inner in _operands(node)]
+    if level:
+        raise too_large
+    return tree
+
+
+def _operands(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp):
+        first, links = chain(node)
+        return [first, *(link.right for link in links)]
+    return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
 
 
 def _with_codes(text: str, space: Space) -> str:
@@ -141,8 +171,11 @@ class _Reader:
                     name = self.space.names[k]
                     raise InputError(f"{name!r} holds labels. Compare it as in {name} == 'label'.")
                 return _column(k)
-            case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _OPERATIONS:
-                return _applied(_OPERATIONS[type(sign)], self.number(left), self.number(right))
+            case ast.BinOp():
+                first, links = chain(node)
+                if all(type(link.op) in _OPERATIONS for link in links):
+                    steps = [(_OPERATIONS[type(x.op)], self.number(x.right)) for x in links]
+                    return _stepped(self.number(first), steps)
             case ast.UnaryOp(op=unary, operand=operand) if type(unary) in _OPERATIONS:
                 return _applied(_OPERATIONS[type(unary)], self.number(operand))
             case ast.Call(func=ast.Name(id=name), args=given, keywords=[]) if name in _FUNCTIONS:
@@ -172,6 +205,10 @@ def _constant(number: float) -> Formula:
 
 def _applied(function: Callable[..., Any], *arguments: Formula) -> Formula:
     return lambda rows: function(*(argument(rows) for argument in arguments))
+
+
+def _stepped(first: Formula, steps: list[tuple[Any, Formula]]) -> Formula:
+    return lambda rows: reduce(lambda x, step: step[0](x, step[1](rows)), steps, first(rows))
 
 
 def _folded(function: Callable[..., Any], arguments: list[Formula]) -> Formula:

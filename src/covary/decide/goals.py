@@ -82,8 +82,8 @@ def parse_limit(text: str) -> list[tuple[str, float, float]]:
     >>> parse_limit("6.5 <= pH of feed <= 7")
     [('pH of feed', -1.0, 6.5), ('pH of feed', 1.0, 7.0)]
     """
-    pieces = re.split(r"\s*(?:([<>])=?|([≤≥]))\s*", text.strip()) if isinstance(text, str) else []
-    sides = [_number_or_name(side) for side in pieces[::3]]
+    pieces = re.split(r"([<>])=?|([≤≥])", text) if isinstance(text, str) else []
+    sides = [_number_or_name(side.strip()) for side in pieces[::3]]
     signs = [
         1.0 if (a or b) in "<≤" else -1.0 for a, b in zip(pieces[1::3], pieces[2::3], strict=True)
     ]

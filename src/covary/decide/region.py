@@ -9,9 +9,10 @@ from covary.decide.constraints import Constraints
 from covary.decide.space import Space
 from covary.errors import InputError, listing
 from covary.numerics import Array, Mask
+from covary.numerics.memory import require_memory
 
 _MOST_LISTED = 4096  # so few rows are all scored, which is exact
-_MOST_SIFTED = 200_000
+_MOST_SIFTED, _MOST_CELLS = 200_000, 10_000_000
 _SLACK = 0.01  # a past run that misses a constraint by this share was only rounded
 
 
@@ -41,7 +42,8 @@ class Region:
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """About so many allowed rows, spread widely."""
         space, constraints = self.space, self.constraints
-        for size in (count, 10 * count, _MOST_SIFTED):
+        for size in (count, 10 * count, min(_MOST_SIFTED, _MOST_CELLS // len(space))):
+            require_memory(5.0 * size * len(space), "This search", "Use fewer settings.")
             points = rng.random((size, len(space)))
             rows = space.rows(points)
             rows = rows[constraints.hold(rows)]

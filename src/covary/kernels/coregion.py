@@ -41,8 +41,12 @@ class Coregion(OnColumns):
         super().__post_init__()
         for name in ("outputs", "rank"):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and int(value) > 0):
-                raise InputError(f"{name} must be a whole number above 0, not {value!r}.")
+            if value is not None and not (
+                isinstance(value, Integral) and 0 < int(value) <= MOST_OUTPUTS
+            ):
+                raise InputError(
+                    f"{name} must be a whole number from 1 to {MOST_OUTPUTS}, not {value!r}."
+                )
             self.__dict__[name] = value and int(value)
 
     def suitable_columns(self, table: Columns) -> list[int]:

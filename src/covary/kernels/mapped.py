@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from covary.errors import InputError
-from covary.kernels.base import CATALOGUE, Kernel, OnColumns, Pullback
+from covary.kernels.base import CATALOGUE, ColumnKernel, Kernel, OnColumns, Pullback
 from covary.kernels.columns import Columns, Scales
 from covary.kernels.geometry import Axes, MappedAxis
 from covary.kernels.layouts import Layout, PointGradients
@@ -169,5 +169,9 @@ class Geographic(Mapped):
 def _isotropic(kernel: Any) -> Any:
     """With one value for all three coordinates, wherever the user gave none."""
     unset = [name for name, param in kernel.params.items() if param.value is None]
-    shared = {name: float(np.mean(getattr(kernel, name))) for name in unset}
+    shared = {
+        name: float(np.mean(getattr(kernel, name)))
+        for name in unset
+        if isinstance(kernel, ColumnKernel)
+    }
     return kernel.changed(**shared).with_parts([_isotropic(part) for part in kernel.parts])

@@ -3,19 +3,24 @@
 import ast
 import math
 import operator
-import warnings
 from collections.abc import Callable
+from functools import reduce
+from itertools import groupby
 from typing import Any
 
 from covary import priors
 from covary.errors import InputError, choices
-from covary.kernels.base import CATALOGUE, Kernel
+from covary.kernels.base import CATALOGUE, Kernel, Product, Sum
 from covary.kernels.spectral import SpectralMixture
+from covary.numerics.memory import require_memory
 from covary.parameters import Fixed, Param
 
-MOST_CHARACTERS = 200_000
+# A model file holds its kernel as text, so these allow several values for each of 5,000 columns.
+MOST_CHARACTERS = 2_000_000
 MOST_NESTING = 100
-MOST_TERMS = 1000  # in one sum or product
+MOST_TERMS = 10_000  # in one sum or product
+MOST_PARAMETERS = 50_000  # a list of values counts as one
+_FLOATS_A_CHARACTER = 60  # in Python's tree, at worst
 
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -24,6 +29,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Div: operator.truediv,
     ast.Pow: math.pow,
 }
+_COMBINATIONS: dict[type, Any] = {ast.Add: Sum, ast.Mult: Product}
 _EXAMPLE = "Write it like \"Matern(nu=1.5, columns=['x', 'y']) + Linear()\"."
 
 
@@ -43,32 +49,41 @@ def parse(text: str) -> Any:
     """A kernel, parameter, prior, number or list."""
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"A kernel's text may have {MOST_CHARACTERS:,} characters at most.")
+    require_memory(_FLOATS_A_CHARACTER * len(text), "This kernel's text", "Use fewer terms.")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(f"({text}\n)", mode="eval")
+        tree = ast.parse(f"({text}\n)", mode="eval")
     except (SyntaxError, ValueError) as error:
         reason = getattr(error, "msg", error)
         raise InputError(f"Cannot read the kernel {text[:80]!r}: {reason}. {_EXAMPLE}") from None
     except RecursionError, MemoryError:
-        raise _too_deep() from None
+        raise _too_large() from None
     return _build(tree.body, 0)
 
 
-def _too_deep() -> InputError:
+def _too_large() -> InputError:
     return InputError(
-        f"A kernel's text may nest {MOST_NESTING} deep, and chain {MOST_TERMS:,} terms, at most."
+        f"A kernel's text may nest {MOST_NESTING} deep, chain {MOST_TERMS:,} terms and hold "
+        f"{MOST_PARAMETERS:,} parameters, at most."
     )
 
 
 def _build(node: ast.expr, depth: int) -> Any:
     if depth > MOST_NESTING:
-        raise _too_deep()
+        raise _too_large()
+
+    held = 0
 
     def build(child: ast.expr) -> Any:
-        return _build(child, depth + 1)
+        nonlocal held
+        held += _parameters(built := _build(child, depth + 1))
+        if held > MOST_PARAMETERS:
+            raise _too_large()
+        return built
 
     try:
         match node:
+            case ast.Constant(value=int(whole)) if whole >= 2**63:  # too large for NumPy's
+                return float(whole)
             case ast.Constant(value=int() | float() | str() | None):
                 return node.value
             case ast.Name(id="inf"):
@@ -77,8 +92,10 @@ def _build(node: ast.expr, depth: int) -> Any:
                 return [build(element) for element in node.elts]
             case ast.UnaryOp(op=ast.USub()):
                 return -build(node.operand)
-            case ast.BinOp() if type(node.op) in _OPERATORS:
-                return _chain(node, build)
+            case ast.BinOp():
+                first, links = chain(node)
+                if all(type(link.op) in _OPERATORS for link in links):
+                    return _worked_out(first, links, build)
             case ast.Name() | ast.Attribute():
                 return _constructor(node)()
             case ast.Call() if all(keyword.arg for keyword in node.keywords):
@@ -94,18 +111,36 @@ def _build(node: ast.expr, depth: int) -> Any:
     raise InputError(f"Cannot read the kernel at character {node.col_offset}: {reason}. {_EXAMPLE}")
 
 
-def _chain(node: ast.expr, build: Callable[[ast.expr], Any]) -> Any:
-    """a + b + c leans left in the tree. A loop takes it, so that a long sum is not a deep one."""
+def _parameters(built: Any) -> int:
+    """A short text can stand for many, as a `SpectralMixture` does."""
+    if isinstance(built, list):
+        return sum(map(_parameters, built))
+    return sum(1 for _ in built.walk()) if isinstance(built, Kernel) else 0
+
+
+def chain(node: ast.expr) -> tuple[ast.expr, list[ast.BinOp]]:
+    """The first operand, and each operation after it.
+
+    a + b + c leans left in the tree. A loop takes it, so that a long sum is not a deep one.
+    """
     links = []
-    while isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
+    while isinstance(node, ast.BinOp):
         links.append(node)
         node = node.left
+    return node, links[::-1]
+
+
+def _worked_out(first: ast.expr, links: list[ast.BinOp], build: Callable[[ast.expr], Any]) -> Any:
     if len(links) >= MOST_TERMS:
-        raise _too_deep()
-    total = build(node)
-    for link in reversed(links):
-        operands = (x if isinstance(x, Kernel) else float(x) for x in (total, build(link.right)))
-        total = _OPERATORS[type(link.op)](*operands)
+        raise _too_large()
+    total = build(first)
+    for sign, run in groupby(links, lambda link: type(link.op)):
+        given = [total, *(build(link.right) for link in run)]
+        operands = [x if isinstance(x, Kernel) else float(x) for x in given]
+        if sign in _COMBINATIONS and all(isinstance(x, Kernel) for x in operands):
+            total = _COMBINATIONS[sign].of(*operands)  # one at a time would copy the rest each time
+        else:
+            total = reduce(_OPERATORS[sign], operands)
     return total
 
 

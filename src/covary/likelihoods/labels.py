@@ -1,6 +1,7 @@
 """Two classes, and classes in an order."""
 
 from dataclasses import field
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -121,7 +122,10 @@ class Ordinal(Labels):
     domain = "its levels, which are whole numbers"
 
     def bind(self, y: Array) -> Self:
-        levels = np.unique(np.floor(y if self.levels is None else np.array(self.levels, float)))
+        given = np.array([] if self.levels is None else self.levels, dtype=object).ravel()
+        if not all(isinstance(level, Real) and np.isfinite(float(level)) for level in given):
+            raise InputError(f"levels must list whole numbers, not {self.levels!r}.")
+        levels = np.unique(np.floor(y if self.levels is None else given.astype(float)))
         if not 2 <= len(levels) <= MOST_CLASSES:
             raise InputError(
                 f"An ordinal target needs 2 to {MOST_CLASSES} levels, and this has {len(levels)}."

@@ -11,6 +11,7 @@ from covary.likelihoods.base import CATALOGUE, Likelihood
 from covary.likelihoods.counts import NegativeBinomial
 from covary.likelihoods.labels import Bernoulli
 
+_MOST_CHARACTERS = 100_000
 _ALIASES: dict[str, Callable[[], Likelihood]] = {
     "count": NegativeBinomial,  # and the fit may then find Poisson enough
     "probit": Bernoulli,
@@ -26,6 +27,8 @@ def named(text: str, parse: Callable[[str], Any]) -> Likelihood:
     """From a name such as "student_t", or a `repr`, whose arguments `parse` reads."""
     known = {name_of(kind): kind for kind in CATALOGUE.values()} | _ALIASES
     plain = {name.replace("_", ""): make for name, make in known.items()}
+    if len(text) > _MOST_CHARACTERS:
+        raise InputError(f"A likelihood's text may have {_MOST_CHARACTERS:,} characters at most.")
     head = text.partition("(")[0].strip()
     if not (make := plain.get(re.sub("[-_ ]", "", head.lower()))):
         raise InputError(f"likelihood cannot be {head!r}. {choices(head, sorted(known))}")
@@ -36,7 +39,7 @@ def named(text: str, parse: Callable[[str], Any]) -> Likelihood:
         if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
             raise TypeError("its arguments must all have names")
         return make(**{str(k.arg): parse(ast.unparse(k.value)) for k in call.keywords})
-    except (SyntaxError, TypeError, RecursionError, MemoryError) as error:
+    except (SyntaxError, TypeError, UnicodeError, RecursionError, MemoryError) as error:
         raise InputError(
             f'Cannot read the likelihood {text[:80]!r}: {error}. Write it like "StudentT(dof=4)".'
         ) from None

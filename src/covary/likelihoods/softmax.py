@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax
 
+from covary.errors import InputError
 from covary.likelihoods import softmax_loops
 from covary.likelihoods.base import Local
 from covary.likelihoods.labels import MOST_CLASSES, Labels
@@ -20,7 +21,9 @@ class Softmax(Labels):
     shift_free = True
 
     def bind(self, y: Array) -> Self:
-        return self.changed(classes=self.classes or int(np.clip(y.max() + 1, 2, MOST_CLASSES)))
+        if self.classes is not None and self.classes not in range(2, MOST_CLASSES + 1):
+            raise InputError(f"classes must be from 2 to {MOST_CLASSES}, not {self.classes!r}.")
+        return self.changed(classes=int(self.classes or np.clip(y.max() + 1, 2, MOST_CLASSES)))
 
     @property
     def latents(self) -> int:

@@ -1,10 +1,11 @@
 """Rows as sums of binary features, with the number of features left to the data."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from covary.errors import InputError, warn
@@ -26,6 +27,8 @@ from covary.tables.schema import Input
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_MOST_CONCENTRATION = 1_000_000
 
 
 class IndianBuffet(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -61,6 +64,8 @@ class IndianBuffet(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
     [[1.0, 1.0], [0.0, 1.0]]
     """
 
+    __metadata_request__inverse_transform: ClassVar = {"Z": UNUSED}  # it is the data
+
     def __init__(
         self,
         concentration: float | None = None,
@@ -76,6 +81,8 @@ class IndianBuffet(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
     def fit(self, X: Any, y: Any = None) -> Self:
         given = self.concentration
         alpha = None if given is None else positive("concentration", given)
+        if alpha and alpha > _MOST_CONCENTRATION:
+            raise InputError(f"concentration may be {_MOST_CONCENTRATION:,} at most, not {given}.")
         sweeps = None if self.n_sweeps is None else whole("n_sweeps", self.n_sweeps, 2)
         rng = generator(self.random_state)
         schema, imputer, points = learn_rows(X)
