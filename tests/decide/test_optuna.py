@@ -46,6 +46,17 @@ def test_constraints():
     assert 1 <= study.best_value < 1.05
 
 
+def test_an_infinite_constraint_value_is_a_violation():
+    def square(trial):
+        x = trial.suggest_float("x", -1, 1)
+        trial.set_constraint("right", math.inf if x < 0.5 else -1)
+        return x * x
+
+    study = optuna.create_study(sampler=CovarySampler())
+    study.optimize(square, 20)
+    assert 0.5 <= study.best_params["x"] < 0.6
+
+
 def test_two_objectives():
     study = optuna.create_study(directions=["minimize", "maximize"], sampler=CovarySampler())
     study.optimize(lambda t: ((x := t.suggest_float("x", -9, 9)) ** 2, -((x - 1) ** 2)), 18)

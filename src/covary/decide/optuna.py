@@ -13,6 +13,7 @@ from covary.decide.optimizer import Optimizer
 from covary.decide.region import Exhausted
 from covary.decide.surrogate import Start
 from covary.errors import InputError
+from covary.numerics import Array
 from covary.numerics.random import generator
 
 try:
@@ -76,18 +77,18 @@ class CovarySampler(samplers.BaseSampler):
 
     def _told(self, study: Any, current: Any, space: dict[str, Any]) -> Optimizer:
         trials = [t for t in study.get_trials(deepcopy=False) if t.number != current.number]
-        limits = list(dict.fromkeys(name for trial in trials for name in _measured(trial)))
+        limits = _limits(trials)
         maximised = [way == StudyDirection.MAXIMIZE for way in study.directions]
         optimizer = Optimizer(
             {name: _dimension(distribution) for name, distribution in space.items()},
             direction={f"#{k}": "maximize" if up else "minimize" for k, up in enumerate(maximised)},
-            limits=[f"#limit {k} <= 0" for k in range(len(limits))],
+            limits=[f"#limit {k} <= 0" for k in range(limits.shape[1])],
             random_state=[self._seed, current.number],
             **self._options,  # type: ignore[arg-type]
         )
         middle = np.median([t.values for t in trials if t.state == TrialState.COMPLETE], axis=0)
         rows, outcomes, done = [], [], []
-        for trial in trials:
+        for trial, measured in zip(trials, limits, strict=True):
             given = trial.system_attrs.get(_PLANNED, {}) | {
                 name: distribution.to_internal_repr(trial.params[name])
                 for name, distribution in trial.distributions.items()
@@ -97,7 +98,6 @@ class CovarySampler(samplers.BaseSampler):
                 continue
             values = trial.values if trial.state == TrialState.COMPLETE else math.nan * middle
             values = middle if trial.state == TrialState.PRUNED else values
-            measured = [_measured(trial).get(name, math.nan) for name in limits]
             rows.append([given[name] for name in space])
             outcomes.append(optimizer._study.goals.read([*values, *measured]))
             done.append(trial.state.is_finished())
@@ -125,11 +125,12 @@ class CovarySampler(samplers.BaseSampler):
 _one_at_a_time = threading.Lock()  # not in the sampler, which Optuna's users pickle
 
 
-def _measured(trial: Any) -> dict[Any, float]:
-    """A trial's constraint values. Optuna 5 has names for them."""
-    if hasattr(trial, "constraints"):
-        return trial.constraints
-    return dict(enumerate(trial.system_attrs.get(_LIMITS) or ()))
+def _limits(trials: list[Any]) -> Array:
+    """Trials × constraints. An infinite value counts as the largest seen, and not as unknown."""
+    names = list(dict.fromkeys(name for trial in trials for name in trial.constraints))
+    values = np.array([[t.constraints.get(name, math.nan) for name in names] for t in trials])
+    largest = np.abs(values).max(axis=0, initial=0.0, where=np.isfinite(values))
+    return np.where(np.isinf(values), np.sign(values) * np.where(largest, largest, 1.0), values)
 
 
 def _dimension(distribution: Any) -> Dimension:
