@@ -69,6 +69,17 @@ def test_averages_against_a_fine_grid(name):
     assert_allclose([value, first * std, second * variance], exact, rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.parametrize("std", [3, 15, 25, 40, 1e3, 1e5])
+def test_laplace_noise_keeps_its_digits_however_unsure_f_is(std):
+    y, noise = std * np.array([0.0, 0.7, -2.5]), np.linspace(-45, 45, 90_001)[:, None]
+    weights = softmax(-np.abs(noise) - 0.5 * ((y - noise) / std) ** 2, axis=0)
+    shift = (weights * noise).sum(0)
+    _, first, second = likelihoods.Laplace(2.0).tilted(y, np.zeros(3), np.full(3, std**2))
+    # The tilted distribution of f is that of y less the noise.
+    assert_allclose(y - first * std**2, shift, atol=1e-5)
+    assert_allclose((1 + second * std**2) * std**2, (weights * (noise - shift) ** 2).sum(0), 1e-4)
+
+
 def test_a_likelihood_far_narrower_than_the_latent_normal():
     y, mean, variance = np.array([5000.0, 9e4, 0]), np.array([8.0, 9.0, 6.0]), np.full(3, 0.5)
     logs = stats.poisson.logpmf(y, np.exp(mean + np.sqrt(variance) * Z))

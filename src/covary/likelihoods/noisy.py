@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy
+from numpy.polynomial import hermite_e
 from scipy.special import betaln, log_ndtr, ndtr, ndtri
 
 from covary.likelihoods import quadrature
@@ -17,6 +18,7 @@ _GRID = np.linspace(0, 1, 80)[:, None]
 _FAR_OUT = 4.0  # spreads from the median, beyond which a target does not set any scale
 _ROUNDING, _ATOM_ROUNDING = 1e-7, 1e-3  # of the target's variance
 _ATOM_SHARE = 0.1  # of the rows
+_NARROW, _TERMS = 0.02, 9  # the ratio of a series' terms, and how many then reach rounding
 
 
 class _ScaleMixture(Additive):
@@ -127,7 +129,22 @@ class Laplace(_HeavyTailed):
         (below, above), b = self._sides(y - mean, variance), self._scale
         value, first = np.logaddexp(below, above), np.tanh((below - above) / 2) / b
         second = -np.expm1(log_normal(y - mean, variance) - value) / b**2 - first**2
-        return Local(value, first, second)
+        # Where f is far less sure than the noise, those terms cancel. There the density is a
+        # normal times a series in b²/variance, from the noise's moments b²ᵏ (2k)!.
+        z, small = (y - mean) / np.sqrt(variance), b * b / variance
+        if not (narrow := small * (9 + z * z) < _NARROW).any():
+            return Local(value, first, second)
+        z, small = np.where(narrow, z, 0), np.where(narrow, small, 0)
+        hermite = hermite_e.hermevander(z, 2 * _TERMS)
+        h0, h1, h2 = (
+            sum(small**k * hermite[..., 2 * k + order] for k in range(_TERMS)) for order in range(3)
+        )
+        series = (
+            log_normal(y - mean, variance) + np.log(h0),
+            h1 / h0 / np.sqrt(variance),
+            (h2 / h0 - (h1 / h0) ** 2) / variance,
+        )
+        return Local(*np.where(narrow, series, (value, first, second)))
 
     def cdf(self, y: Array, mean: Array, variance: Array) -> Array:
         below, above = self._sides(y - mean, variance)

@@ -23,9 +23,10 @@ def rescaled(mode: Mode) -> Mode:
     left_out = LeftOut.of(mode, evidence.rows.sample(_ROWS))
     squares = left_out.error**2 / left_out.variance
     excess = np.mean(squares > 1.96**2) - 0.05
-    # Heavy tails can put the two measures at odds, and then neither is trusted.
+    # Heavy tails can put the two measures at odds, and then neither is trusted. A constant
+    # target leaves no error to measure.
     factor = sorted([1.0, squares.mean(), np.quantile(squares, 0.95) / 1.96**2])[1]
-    if abs(excess) < _TOLERATED or factor == 1:
+    if abs(excess) < _TOLERATED * np.sqrt(_ROWS / len(squares)) or factor in (0, 1):
         return mode
     theta = mode.theta.copy()
     for slot in evidence.space.slots:
