@@ -1,7 +1,5 @@
 """A study in the user's terms: its table of trials, and calibrated predictions."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
@@ -9,7 +7,7 @@ import covary
 from covary.decide.space import Space
 from covary.decide.study import Study
 from covary.distributions import Distribution
-from covary.errors import CovaryWarning, InputError, choices
+from covary.errors import InputError, choices, collected_warnings
 from covary.numerics import Array
 from covary.tables.names import unique_names
 
@@ -48,7 +46,7 @@ def predict(study: Study, rows: Array, outcome: str | None) -> Distribution:
         return pd.DataFrame(study.space.points(rows)).astype(labels)
 
     # Its warnings would be of new labels and ranges, which is where a search is meant to go.
-    with warnings.catch_warnings(action="ignore", category=CovaryWarning):
+    with collected_warnings():
         model = covary.GPRegressor().fit(inputs(study.rows[known]), values[known])
         return model.predict_dist(inputs(rows))
 

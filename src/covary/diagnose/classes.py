@@ -78,13 +78,14 @@ def _gain(ours: Array, theirs: Array, optimism: float) -> Gain:
 
 def _logistic(Z: Array, y: Indices, rates: Array) -> Array:
     """Cross-validated, at the best of a few penalties. The rows are in random order."""
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
     fold, options = np.arange(len(y)) % _FOLDS, [rates]
     for penalty in _PENALTIES if Z.shape[1] else ():
         out = rates / len(y)  # for a class that the other folds lack
         for held in (fold == k for k in range(_FOLDS) if np.ptp(y[fold != k])):
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 model = LogisticRegression(alpha=penalty).fit(Z[~held], y[~held])
             out[np.ix_(held, model.classes_)] += model.predict_proba(Z[held])
         options.append(out / out.sum(axis=1, keepdims=True))

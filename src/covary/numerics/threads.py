@@ -13,7 +13,7 @@ import os
 import platform
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ContextDecorator
 from functools import cache, reduce
 from typing import Any
@@ -95,6 +95,16 @@ def thread_count() -> int:
         return min(own_threads.limits, default=os.cpu_count() or 1)
 
 
+def _started(work: Callable[[], None]) -> Future[None] | None:
+    """The pool closes when the main thread ends, though other threads and `atexit` run on."""
+    try:
+        return _pool().submit(contextvars.copy_context().run, work)
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+        return None
+
+
 def parallel_map[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item]
 ) -> list[Result]:
@@ -115,7 +125,7 @@ def parallel_map[Item, Result](
             raise
 
     with own_threads:
-        futures = [_pool().submit(contextvars.copy_context().run, work) for _ in range(helpers)]
+        futures = [future for _ in range(helpers) if (future := _started(work))]
         try:
             contextvars.copy_context().run(work)
         finally:
