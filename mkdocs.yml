@@ -49,7 +49,7 @@ nav:
   - Judge: [checking.md, report.md]
   - Decide: [optimisation.md, active-learning.md]
   - Find structure: [gplvm.md, clusters.md, buffet.md, processes.md]
-  - Files and the command: [command.md, files.md, model-file.md]
+  - Files and the command: [command.md, files.md, model-file.md, limits.md]
   - Reference:
       - reference/models.md
       - reference/parts.md
