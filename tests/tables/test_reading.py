@@ -276,10 +276,10 @@ def test_a_title_is_no_header(save, title):
         ),
         (
             "x\n1\n-999\n5000\n-9999.0\n",
-            "-999+ on line [35].*empty cell",
+            "-999+ in line [35].*empty cell",
             {"x": [1, None, 5000, None]},
         ),
-        ("x\n-30\n-99.9\n40\n", "-99.9 on line 3.*empty cell", {"x": [-30, None, 40]}),
+        ("x\n-30\n-99.9\n40\n", "-99.9 in line 3.*empty cell", {"x": [-30, None, 40]}),
         ("x\n1\n999\n5\n", "--missing 999", {"x": [1, 999, 5]}),
         ("Start date\n45296\n45306\n45342\n", "45296 is 2024-01-05", {"Start date": DAYS}),
         ("DATE\n20240105\n20240115\n20240220\n", "as dates", {"DATE": DAYS}),
@@ -307,6 +307,17 @@ def test_a_merged_cell_holds_for_each_of_its_rows(save):
     book.active.merge_cells("A2:A3")
     book.save(stream := io.BytesIO())
     assert values(read_table(save(stream.getvalue()))) == {"g": ["a", "a", None], "y": [1, 2, 3]}
+
+
+def test_a_far_cell_counts_only_if_it_holds_something(save):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(s=[["x", "y"], [1, 2]])))
+    book.active["XFD99999"].number_format = "0.0"
+    book.save(stream := io.BytesIO())
+    assert values(read_table(save(stream.getvalue()))) == {"x": [1], "y": [2]}
+    book.active["XFD99999"] = 1
+    book.save(stream := io.BytesIO())
+    with pytest.raises(InputError, match="limit"):
+        read_table(save(stream.getvalue()))
 
 
 def test_dates_that_a_spreadsheet_half_converted_are_refused(save):

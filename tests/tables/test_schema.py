@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import assert_same, mixed
 
 from covary import CovaryWarning, GPRegressor, InputError
+from covary.tables.frames import as_target
 from covary.tables.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -85,6 +86,13 @@ def test_sizes_that_floats_cannot_square_are_refused():
     for size in (1e-99, 1e99):
         with pytest.raises(InputError, match=r"target 'y' spans 1e.99"):
             GPRegressor().fit([0, 1], [0, size])
+
+
+def test_a_fill_value_in_a_frame_is_flagged_and_kept():
+    with pytest.warns(CovaryWarning, match="'x' has -9999 in row 1.*make it NaN"):
+        assert learn([1.5, -9999, 2])[1].min() == -9999
+    with pytest.warns(CovaryWarning, match="'y' has -9999 in row 1"):
+        as_target([1.5, -9999, 2], np.zeros((3, 1)))
 
 
 def test_serial_days_in_a_frame_are_dates():

@@ -1,8 +1,6 @@
 """`covary predict`."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,14 +15,12 @@ from covary.cli.messages import say
 from covary.cli.roles import model_inputs, read_facts
 from covary.cli.scheduler import connected
 from covary.cli.source import Source
-from covary.cli.writing import row_blocks, write_csv, write_json
+from covary.cli.writing import beside, echoed_names, row_blocks, write_table
 from covary.errors import InputError, warn
-from covary.files import atomic_write
 from covary.models.on_dask import needs_rows
 from covary.numerics.jobs import run_jobs
 from covary.report.text import count
 from covary.tables.labels import class_name
-from covary.tables.names import unique_names
 
 if TYPE_CHECKING:
     from covary.tables.reading import Cells
@@ -38,8 +34,6 @@ class Request:
     facts: dict[str, str] = field(default_factory=dict)  # the column of "exposure" or "trials"
 
     def __post_init__(self) -> None:
-        if not 0 < self.level < 1:
-            raise InputError(f"--level must lie between 0 and 1, such as 0.95, not {self.level:g}.")
         if self.latent and self.noise_column is not None:
             raise InputError("Pass --latent, which has no noise, or --noise-column, not both.")
 
@@ -83,8 +77,7 @@ def run(
             blocks, total = predicted(model, cells, source.missing, request), len(cells.raw)
     # After the spinner, which would draw over these lines on a terminal.
     if not source.is_folder:
-        with atomic_write(out) if out else nullcontext(sys.stdout.buffer) as stream:
-            (write_json if as_json else write_csv)(stream, blocks)
+        write_table(blocks, out, as_json)
     if out:
         say(f"Wrote {count(total, 'prediction')} to {out}")
 
@@ -97,7 +90,7 @@ def _to_folder(model: Any, source: Source, request: Request, out: str) -> int:
     _check_facts(model, facts, request)
     results = model.predict_table(X, request.level, latent=request.latent, **facts)
     progress.report("Predicting")
-    return folder.write_beside(results, _echoed_names(folder.head.names, list(results)), out)
+    return folder.write_beside(results, echoed_names(folder.head.names, list(results)), out)
 
 
 def predicted(
@@ -106,9 +99,7 @@ def predicted(
     """Blocks of the table's own columns with the results beside them. The work is done at once."""
     table, labels = model_inputs(model.schema_, cells, missing)
     results = _predict(model, table, read_facts(cells, request.all_facts, missing), request)
-    names = _echoed_names(cells.names, list(results.columns))
-    echo = cells.echo(categories=labels).set_axis(names, axis=1)
-    return (pd.concat([echo.iloc[rows], results.iloc[rows]], axis=1) for rows in row_blocks(echo))
+    return beside(cells.echo(categories=labels), results)
 
 
 def _load(path: str) -> Any:
@@ -118,15 +109,6 @@ def _load(path: str) -> Any:
             "to new rows, open it with covary.load in Python."
         )
     return model
-
-
-def _echoed_names(names: list[str], results: Sequence[str]) -> list[str]:
-    """The results keep their names, for scripts. A column that is in their way gets a number."""
-    unique = unique_names([*results, *names])[len(results) :]
-    for old, new in zip(names, unique, strict=True):
-        if old != new:
-            warn(f"The table has its own column {old!r}, which is written as {new!r}.")
-    return unique
 
 
 def _predict(

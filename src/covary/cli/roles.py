@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
+from covary.cli.row_numbers import saved_index
 from covary.cli.source import listed_columns
-from covary.errors import InputError, listing
+from covary.errors import InputError, listing, warn
+from covary.tables.labels import class_name
 from covary.tables.names import find_columns, match_names
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from covary.tables.reading import Cells
     from covary.tables.schema import Schema
 
@@ -61,18 +63,16 @@ class Roles:
         table = cells.convert(
             columns=inputs + targets + noise, categories=categories, numbers=noise, missing=missing
         )
-        # As mere text, labels like "1" and "2" would be read as numbers again.
-        X = table[inputs].astype({name: "category" for name in inputs if name in categories})
+        X = table[inputs]
+        if not self.only and (index := saved_index(X)):
+            warn(f"Column {index!r} only numbers the rows, so it is not used. --columns keeps it.")
+            X = X.drop(columns=index)
         y = table[targets].squeeze(axis=1)
         return X, in_order(y, self.order) if self.order else y, table[noise[0]] if noise else None
 
 
 def in_order(y: Any, order: list[str]) -> Any:
     """The target as ordered classes. Commas part their names, unless there are several."""
-    import pandas as pd
-
-    from covary.tables.labels import class_name
-
     if y.ndim > 1:
         raise InputError("--order is for one target. Fit each column alone.")
     names = [name.strip() for name in (order[0].split(",") if len(order) == 1 else order)]

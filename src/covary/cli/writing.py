@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import BinaryIO
 
@@ -36,13 +36,18 @@ def write_table(blocks: Iterable[pd.DataFrame], path: str | None, as_json: bool)
         (write_json if as_json else write_csv)(stream, blocks)
 
 
-def beside(echo: pd.DataFrame, results: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """Blocks of the table's own columns, then the results, which keep their names for scripts."""
-    names = unique_names([*results.columns, *echo.columns])[results.shape[1] :]
-    for old, new in zip(echo.columns, names, strict=True):
+def echoed_names(names: Sequence[str], results: Sequence[str]) -> list[str]:
+    """The results keep their names, for scripts. A column that is in their way gets a number."""
+    unique = unique_names([*results, *names])[len(results) :]
+    for old, new in zip(names, unique, strict=True):
         if old != new:
             warn(f"The table has its own column {old!r}, which is written as {new!r}.")
-    echo = echo.set_axis(names, axis=1)
+    return unique
+
+
+def beside(echo: pd.DataFrame, results: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Blocks of the table's own columns, then the results."""
+    echo = echo.set_axis(echoed_names(list(echo), list(results)), axis=1)
     return (pd.concat([echo.iloc[rows], results.iloc[rows]], axis=1) for rows in row_blocks(echo))
 
 

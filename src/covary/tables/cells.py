@@ -50,7 +50,10 @@ def convert_column(
         values = series.astype(np.float64)  # as a series, it is copied only if written to
         values = _without(values.to_numpy(), missing).copy() if missing else values
     elif kind in (None, "date") and series.dtype.kind == "M":
-        values = series.to_numpy("datetime64[us]", copy=True)
+        try:
+            values = series.to_numpy("datetime64[us]", copy=True)
+        except OverflowError:
+            raise InputError(f"Column {series.name!r} has a date beyond any calendar.") from None
     else:
         text = to_text(series)
         text = keep(text, ~mask(pc.is_in(text, pa.array(["", *missing], text.type))))

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from covary.errors import InputError
+from covary.errors import InputError, listing
 from covary.tables.names import INVISIBLE
 
 SPACE = "[ \u00a0\u2009\u202f]"  # spelled out, since Unicode classes are slow to compile
@@ -25,6 +25,15 @@ def option(name: str, value: object) -> str:
         keyword = f"{name.replace('category', 'categories')}={[value]!r}"
     plain = all(letter.isalnum() or letter in "_-.," for letter in str(value))
     return f"{flag} {value if plain else repr(value)} ({keyword} in Python)"
+
+
+def row_names(table: Any, rows: Any) -> str:
+    """These rows for a message: by their lines in a file, their labels or their positions."""
+    rows, labelled = np.atleast_1d(rows), isinstance(table, pd.Series | pd.DataFrame)
+    word = "line" if labelled and table.index.name == "line" else "row"
+    shown = (table.index[rows[:5]] if labelled else rows[:5]).tolist()
+    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+    return f"{word}{'s' * (len(rows) > 1)} {listing(shown)}{more}"
 
 
 def mask(flags: pa.Array) -> np.ndarray:

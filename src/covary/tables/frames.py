@@ -11,6 +11,8 @@ from scipy.sparse import issparse
 from covary.errors import InputError, listing
 from covary.numerics import Array
 from covary.tables.cells import convert_column
+from covary.tables.column import row_names
+from covary.tables.placeholders import flag_placeholders
 
 MOST_COLUMNS = 5000
 
@@ -67,15 +69,6 @@ def _as_array(X: Any) -> Any:
     return array[:, None] if array.ndim == 1 else array
 
 
-def row_names(table: Any, rows: Any) -> str:
-    """These rows for a message: by their lines in a file, their labels or their positions."""
-    rows, labelled = np.atleast_1d(rows), isinstance(table, pd.Series | pd.DataFrame)
-    word = "line" if labelled and table.index.name == "line" else "row"
-    shown = (table.index[rows[:5]] if labelled else rows[:5]).tolist()
-    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
-    return f"{word}{'s' * (len(rows) > 1)} {listing(shown)}{more}"
-
-
 def one_column(y: Any, X: Any, what: str = "number", quiet: bool = False) -> tuple[Any, str]:
     """The target as a series or a 1-D array, and its name."""
     if y is None:
@@ -121,6 +114,7 @@ def as_target(y: Any, X: Any) -> tuple[Array, str]:
     require_moderate(values, f"The target {name!r}", X)
     span = np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf)
     require_workable(span, f"The target {name!r}", 1e70)
+    flag_placeholders(values, name, X)
     return values, name
 
 

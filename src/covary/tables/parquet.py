@@ -24,23 +24,31 @@ def is_parquet_file(path: str | os.PathLike[str]) -> bool:
 
 
 def read_parquet(data: bytes | str | os.PathLike[str]) -> pd.DataFrame:
+    try:
+        if isinstance(data, bytes):
+            return _frame(_table(pa.BufferReader(data)))
+        with pa.OSFile(str(Path(data).expanduser())) as stream:
+            return _frame(_table(stream))
+    except InputError, MemoryError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, LookupError) as error:
+        raise InputError(f"The Parquet file is damaged or cut short ({error}).") from None
+
+
+def _table(stream: pa.NativeFile) -> pa.Table:
     from pyarrow.parquet import ParquetFile
 
-    try:
-        stream = (
-            pa.BufferReader(data)
-            if isinstance(data, bytes)
-            else pa.OSFile(str(Path(data).expanduser()))
-        )
-        with stream, ParquetFile(stream, pre_buffer=False) as file:
-            about = file.metadata
-            groups = map(about.row_group, range(about.num_row_groups))
-            check_size(sum(group.total_byte_size for group in groups), "bytes")
-            check_size(about.num_columns, "columns")
-            check_size(about.num_columns * about.num_rows, "cells")
-            table = file.read()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"The Parquet file is damaged or cut short ({error}).") from None
+    about = (file := ParquetFile(stream, pre_buffer=False)).metadata
+    groups = map(about.row_group, range(about.num_row_groups))
+    check_size(sum(group.total_byte_size for group in groups), "bytes")
+    check_size(about.num_columns, "columns")
+    check_size(about.num_columns * about.num_rows, "cells")
+    table = file.read()
+    table.validate(full=True)  # reading does not check that text is UTF-8
+    return table
+
+
+def _frame(table: pa.Table) -> pd.DataFrame:
     if not table.num_rows:
         raise InputError(
             f"There are no rows of data under the names {listing(table.column_names)}."

@@ -1,37 +1,51 @@
 """Numbers like -9999, which instruments and agencies write where they have no value."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from covary.errors import warn
-from covary.tables.column import option
+from covary.numerics import Array, Mask
+from covary.tables.column import option, row_names
 
 _SURE = r"-99\.?9[\d.]*"  # nothing is measured as -999 or -99.99 far from all else
 _LIKELY = r"-9\.?9+|999[\d.]*"
 
 
-def without_placeholder(column: pd.Series) -> pd.Series:
-    """A run of nines counts if it is the column's extreme, and stands well apart."""
+def without_placeholders(column: pd.Series) -> pd.Series:
+    """For text and sheets, which often have no other way to say that a number is missing."""
     values = column.to_numpy()
+    low = np.fmin.reduce(values, initial=0)
+    if not re.fullmatch(_SURE, f"{low:.12g}") or (marked := _standing_out(values, low)) is None:
+        flag_placeholders(values, column.name, column)
+        return column
+    warn(f"{_seen(column.name, low, column, marked)} It is read as an empty cell.")
+    return without_placeholders(column.mask(marked))
+
+
+def flag_placeholders(values: Array, name: object, table: Any) -> None:
     for extreme in (np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)):
-        shown = f"{extreme:.12g}"
-        if shown.strip("-.9") or not re.fullmatch(f"{_SURE}|{_LIKELY}", shown):
-            continue
-        marked = values == extreme
-        others = values[~marked & np.isfinite(values)]
-        if len(others) < 2:
-            continue
-        sure = re.fullmatch(_SURE, shown)
-        gap, spread = np.abs(others - extreme).min(), np.ptp(others)
-        if not (gap > spread or (sure and (4 * gap > spread or others.min() >= 0))):
-            continue
-        seen = f"Column {column.name!r} has {shown} on line {column.index[marked.argmax()]}"
-        seen += f" and {marked.sum() - 1:,} more" * int(marked.sum() > 1)
-        seen += ", far from its other values."
-        if sure:
-            warn(f"{seen} It is read as an empty cell.")
-            return without_placeholder(column.mask(marked))
-        warn(f"{seen} If it stands for an empty cell, pass {option('missing', shown)}.")
-    return column
+        if (marked := _standing_out(values, extreme)) is not None:
+            from_file = isinstance(table, pd.Series | pd.DataFrame) and table.index.name == "line"
+            way = f"pass {option('missing', f'{extreme:.12g}')}" if from_file else "make it NaN"
+            warn(f"{_seen(name, extreme, table, marked)} If it stands for an empty cell, {way}.")
+
+
+def _standing_out(values: Array, extreme: float) -> Mask | None:
+    """Where the extreme is, if it is a run of nines that is well apart from the other values."""
+    shown = f"{extreme:.12g}"
+    if shown.strip("-.9") or not re.fullmatch(f"{_SURE}|{_LIKELY}", shown):
+        return None
+    marked = values == extreme
+    if len(others := values[~marked & np.isfinite(values)]) < 2:
+        return None
+    gap, spread = np.abs(others - extreme).min(), np.ptp(others)
+    surely = re.fullmatch(_SURE, shown) and (4 * gap > spread or others.min() >= 0)
+    return marked if surely or gap > spread else None
+
+
+def _seen(name: object, value: float, table: Any, marked: Mask) -> str:
+    where = row_names(table, np.flatnonzero(marked))
+    return f"Column {name!r} has {value:.12g} in {where}, far from its other values."

@@ -18,7 +18,7 @@ from covary.tables.kinds import Kind
 from covary.tables.layout import find_layout
 from covary.tables.names import find_columns
 from covary.tables.parquet import is_parquet, is_parquet_file, read_parquet
-from covary.tables.placeholders import without_placeholder
+from covary.tables.placeholders import without_placeholders
 from covary.tables.text import text_array, to_text
 from covary.tables.unpacking import load
 from covary.tables.workbook import is_workbook, read_sheet
@@ -35,6 +35,7 @@ class Cells:
     decimal: str | None = None
     date_order: str | None = None
     marks: str = ""  # the decimal marks that the file may be using
+    has_placeholders: bool = False  # whether -9999 may stand for an empty cell
 
     @property
     def names(self) -> list[str]:
@@ -86,9 +87,9 @@ class Cells:
                 column = convert(cells, kinds.get(name))
                 if kinds.get(name) == "text":
                     column = column.astype("category")
-                converted[name] = (
-                    without_placeholder(column) if column.dtype.kind == "f" else column
-                )
+                elif column.dtype.kind == "f" and self.has_placeholders:
+                    column = without_placeholders(column)
+                converted[name] = column
         return pd.DataFrame(converted, index=self.raw.index, copy=False)
 
     def echo(self, *, categories: Iterable[str] = ()) -> pd.DataFrame:
@@ -202,7 +203,9 @@ def read_cells(
             layout = find_layout(grid, header)
             raw = from_text(grid, layout, stretches)
     marks = decimal_marks(grid, layout, stored)
-    return Cells(without_repeated_header(raw), source, decimal, date_order, marks)
+    return Cells(
+        without_repeated_header(raw), source, decimal, date_order, marks, has_placeholders=True
+    )
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from covary.numerics.threads import blocks, parallel_map
 from covary.tables.frames import require_workable, row_names
 from covary.tables.inputs import FEW, Input, Kind
 from covary.tables.names import match_names
+from covary.tables.placeholders import flag_placeholders
 
 FAR = 0.5  # of a column's range: how far outside it a value is flagged
 _FEWEST_TO_MARK = 5
@@ -35,8 +36,10 @@ class Schema:
         names = list(table.columns) if named else [f"x{k}" for k in range(table.shape[1])]  # type: ignore[union-attr]
         inputs = tuple(Input.learn(str(name), _column(table, k)) for k, name in enumerate(names))
         points, schema = cls(inputs, named).read(table)
-        for column in schema.inputs:
+        for column, values in zip(schema.inputs, points, strict=True):
             require_workable(column.high - column.low, f"Column {column.name!r}")
+            if column.kind == "number" and (column.low <= -9.9 or column.high >= 999):
+                flag_placeholders(values, column.name, table)
         empty = np.isnan(points).sum(axis=1)
         marked = np.flatnonzero(
             mark_gaps & (np.minimum(empty, len(table) - empty) >= _FEWEST_TO_MARK)

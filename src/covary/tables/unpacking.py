@@ -37,7 +37,15 @@ _OPENERS: dict[bytes, Any] = {
     ZIP: _only_member,
 }
 # For a password, or a method that it lacks, zipfile raises RuntimeError.
-_DAMAGE = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
+_DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 
 
 def load(path: str | os.PathLike[str]) -> bytes:
@@ -52,6 +60,8 @@ def load(path: str | os.PathLike[str]) -> bytes:
             try:
                 unpacked = opener(io.BytesIO(data))
                 return data if unpacked is None else _drain(unpacked)
+            except InputError:
+                raise
             except _DAMAGE as error:
                 raise InputError(
                     f"The compressed file or workbook is damaged, locked or cut short ({error})."

@@ -3,7 +3,8 @@
 import io
 import re
 import zipfile
-import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from covary.errors import InputError, choices, listing, warn
 from covary.tables.column import option
 from covary.tables.grid import Grid
-from covary.tables.limits import check_size
+from covary.tables.limits import LIMITS, check_size
 from covary.tables.names import match_names
 from covary.tables.text import to_text
 from covary.tables.unpacking import ZIP
@@ -26,9 +27,9 @@ def is_workbook(data: bytes) -> bool:
 
 def read_sheet(data: bytes, sheet: str | int | None) -> tuple[Grid, np.ndarray]:
     """The sheet as text, and its cells as they are stored."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    try:
+    with _refusing_damage():
         merges = not data.startswith(ZIP) or _inspect(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         wanted = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
@@ -37,12 +38,12 @@ def read_sheet(data: bytes, sheet: str | int | None) -> tuple[Grid, np.ndarray]:
         pages = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in names)
         filled = [page for page in pages if page.height]
         filled = [page for page in filled if page.width > 1] or filled  # one column is a read-me
-        rows = filled[0].to_python(skip_empty_area=False) if filled else [[""]]
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"This is not a workbook that can be read ({error}). If it has a password, save it "
-            "without."
-        ) from None
+        if not filled:
+            raise InputError("The sheet is empty." if sheet else "The file is empty.")
+        last_row, last_column = filled[0].end or (0, 0)
+        check_size(last_column + 1, "columns")
+        check_size((last_row + 1) * (last_column + 1), "cells")
+        rows = filled[0].to_python(skip_empty_area=False)
     if len(filled) > 1:
         warn(
             f"Reading the first of the sheets {listing(page.name for page in filled)}. "
@@ -50,7 +51,7 @@ def read_sheet(data: bytes, sheet: str | int | None) -> tuple[Grid, np.ndarray]:
         )
     stored = np.array(rows, dtype=object)
     # A cell that is merged down several rows is stored in the first alone.
-    for (top, left), (bottom, right) in filled[0].merged_cell_ranges if filled and merges else []:
+    for (top, left), (bottom, right) in filled[0].merged_cell_ranges if merges else []:
         if left == right and top < len(stored) and left < stored.shape[1]:
             stored[top : bottom + 1, left] = stored[top, left]
     cells = stored.reshape(-1)
@@ -59,8 +60,22 @@ def read_sheet(data: bytes, sheet: str | int | None) -> tuple[Grid, np.ndarray]:
     cells[truths] = [str(cell).upper() for cell in cells[truths]]
     text = to_text(pd.Series(cells, dtype=object)).fill_null("")
     widths = np.full(len(stored), stored.shape[1])
-    check_size(stored.shape[1], "columns")
     return Grid(text, widths, np.arange(len(stored)) + 1, None), stored
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except InputError, MemoryError:
+        raise
+    except BaseException as error:  # a panic in Rust has no class to import, and is no Exception
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        raise InputError(
+            f"This is not a workbook that can be read ({error}). Save it again as .xlsx or CSV, "
+            "without a password."
+        ) from None
 
 
 def _find(sheet: str | int, names: list[str]) -> str:
@@ -82,7 +97,17 @@ def _inspect(data: bytes) -> bool:
             if name.startswith("xl/worksheets/"):
                 with archive.open(name) as stream:
                     corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', stream.read(4096))
-                if corner:
-                    columns = reduce(lambda total, letter: 26 * total + letter - 64, corner[1], 0)
-                    check_size(columns * int(corner[2]), "cells")
+                if corner and _area([corner.groups()]) > LIMITS["cells"]:
+                    # That range counts cells that are only formatted, which are not loaded.
+                    held = re.finditer(rb'<c r="([A-Z]+)(\d+)"[^>]*><[vif]', archive.read(name))
+                    check_size(_area(cell.groups() for cell in held), "cells")
         return "content.xml" not in archive.namelist()
+
+
+def _area(cells: Iterable[tuple[bytes, ...]]) -> int:
+    """Of the rectangle from A1 that holds these cells, each given as its letters and its row."""
+    height = width = 0
+    for letters, row in cells:
+        width = max(width, reduce(lambda total, letter: 26 * total + letter - 64, letters, 0))
+        height = max(height, int(row))
+    return height * width

@@ -10,6 +10,7 @@ from covary.cli.options import (
     Data,
     Ignore,
     Json,
+    Level,
     Model,
     NoiseColumn,
     Seed,
@@ -95,7 +96,7 @@ def predict(
     model: Model,
     data: Data,
     out: Annotated[Text, option("FILE", "Write here; for a folder, a new folder.")] = None,
-    level: Annotated[float, option("SHARE", "What lower to upper should hold.")] = 0.95,
+    level: Level = 0.95,
     latent: Annotated[
         bool, typer.Option("--latent", help="Predict the function itself, without noise.")
     ] = False,
