@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from covary.diagnose.scores import crps, interval_score
+from covary.diagnose.scores import crps
 from covary.diagnose.validation import ranks
 from covary.distributions import Distribution, Mixture, Normal
 from covary.distributions.warped import Warped
@@ -53,8 +53,3 @@ def test_counts_match_the_sum_over_all_counts(rates):
 def test_ranks_of_calibrated_counts_are_uniform():
     law = stats.poisson(np.full(3000, 0.8))
     assert stats.kstest(ranks(Frozen(law), law.rvs(random_state=1)), "uniform").pvalue > 0.01
-
-
-def test_interval_score_is_the_width_plus_the_misses():
-    predicted = Frozen(stats.uniform(np.zeros(3), 1))
-    np.testing.assert_allclose(interval_score(predicted, [0.5, 1, -1], 0.8), [0.8, 1.8, 11.8])

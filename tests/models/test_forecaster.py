@@ -255,3 +255,20 @@ def test_plots(model):
 def test_mistakes_are_named(settings, t, message):
     with pytest.raises(InputError, match=message):
         Forecaster(**settings).fit(t, [-1, 2, 3, 1, 2, 4])
+
+
+def test_a_series_that_keeps_touching_zero_has_no_interval_below_it():
+    counts = np.random.default_rng(0).poisson(0.6, 80).astype(float)
+    table = Forecaster().fit(np.arange(80), counts).forecast(5)
+    assert (table["lower"] == 0).all() and (table["mean"] > 0.3).all()
+    counts[3] = -1
+    assert (Forecaster().fit(np.arange(80), counts).forecast(5)["lower"] < 0).all()
+
+
+def test_a_years_higher_harmonics_are_no_seasons_of_their_own():
+    days = pd.date_range("2015-01-01", periods=1461)
+    k = np.arange(len(days))
+    y = 3 * wave(k, 365.25) + sum(wave(k, 365.25 / j) for j in (8, 10, 12)) + 0.5 * noise(len(k))
+    model = Forecaster().fit(days[:1400], y[:1400])
+    assert model.seasons_ == [pytest.approx(365.24, abs=0.01)]
+    assert np.std(model.forecast(61)["mean"] - y[1400:]) < 0.7

@@ -34,12 +34,18 @@ def test_one_input_gives_a_curve(x):
 
 
 def test_several_inputs_give_left_out_predictions():
-    X = np.random.default_rng(0).normal(size=(20, 2))
+    X = np.random.default_rng(0).normal(size=(20, 3))
     y = pd.Series(X.prod(axis=1), name=BAD_MATHS)
     model = GPRegressor().fit(X, y)
     scatter, _ = drawn(model)
     expected = np.array(sorted(zip(y, model.loo().mean, strict=True)))
     assert np.array(sorted(scatter.lines[0].get_xydata().tolist())) == pytest.approx(expected)
+
+
+def test_two_numbers_give_a_map():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)), columns=["east", "north"])
+    mean, *_ = drawn(GPRegressor(hyperparameters="map").fit(X, X.east * X.north))
+    assert (mean.get_xlabel(), mean.get_ylabel()) == ("east", "north")
 
 
 def test_one_row():

@@ -1,10 +1,20 @@
 import numpy as np
+import pandas as pd
 import pytest
 from oracles import skewed, smooth
 from sklearn.datasets import load_diabetes
 
 from covary import GPRegressor
-from covary.kernels import Matern
+from covary.inference.objective import Objective
+from covary.inference.process import Process, Rows
+from covary.kernels import Matern, parse_kernel
+from covary.kernels.columns import Columns
+from covary.likelihoods import Gaussian
+from covary.selection.pilots import pilot_rows
+from covary.selection.structure import with_idle_term_at_work
+from covary.solvers import Dense
+
+ONE_COLUMN = Columns(("t",), (False,))
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -57,3 +67,36 @@ def test_a_real_table():
     lower, upper = model.predict_dist(X[300:]).interval()
     assert model.score(X[300:], y[300:]) > 0.45
     assert 0.92 <= np.mean((lower < y[300:]) & (y[300:] < upper)) <= 0.99
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_series_has_its_finest_detail_found_whatever_the_pilot(seed):
+    t, rng = np.arange(6000.0), np.random.default_rng(0)
+    week = np.array([1.0, 1.2, 1.1, 1.0, 0.8, -2.0, -2.5])[t.astype(int) % 7]
+    y = 2 * np.sin(t / 60) + 3 * np.sin(t / 900) + week + 0.3 * rng.normal(size=len(t))
+    model = GPRegressor(random_state=seed).fit(t, y)
+    assert np.std(model.loo().mean - y) < 0.75 * week.std()
+
+
+def test_a_term_that_the_pilot_leaves_idle_is_tried_on_fine_detail():
+    t, rng = np.arange(4000.0), np.random.default_rng(0)
+    y = 5 * np.sin(t / 200) + np.sin(t / 2) + 0.05 * rng.normal(size=len(t))
+    process = Process(parse_kernel("Matern(2.5) + Matern(1.5)").bind(ONE_COLUMN), Gaussian())
+    rows = Rows(t[None], y, np.ones((len(t), 1)), np.zeros(len(t)))
+    whole = Objective.of(process, rows, Dense(), "average")
+    few = whole.using(rows=rows.take(pilot_rows(rows, rng)[::2]))
+    idle = few.climb(np.log([500, 30, 1e5, 1e-2, 0.5]))
+    assert idle.process.likelihood.noise > 0.3
+    assert with_idle_term_at_work(idle, whole).process.likelihood.noise < 0.05
+
+
+def test_many_groups_get_a_level_each():
+    rng = np.random.default_rng(0)
+    X, group = rng.uniform(0, 4, (400, 3)), rng.integers(40, size=400)
+    f = np.sin(3 * X[:, 0]) * np.cos(2 * X[:, 1]) + rng.normal(size=40)[group]
+    table = pd.DataFrame(X).add_prefix("x").assign(site=[f"site {k}" for k in group])
+    table.loc[:5, "x2"] = np.nan
+    model = GPRegressor().fit(table[:200], f[:200] + 0.1 * rng.normal(size=200))
+    first, second = model.kernel_.kernels
+    assert first.lengthscale[3] > 3 > second.lengthscale[3]
+    assert np.std(model.predict(table[200:]) - f[200:]) < 0.2

@@ -34,8 +34,7 @@ def dimension(column: pd.Series, rule: str | None) -> Dimension:
         low, high = float(seen.min()), float(seen.max())
         if low == high:
             return Choice((low,))
-        by_ratios = high >= 100 * low > 0 and np.median(seen) < low + 0.1 * (high - low)
-        return Real(low, high, by_ratios, _step(seen, [], high - low))
+        return Real(low, high, _by_ratios(seen), _step(seen, [], high - low))
     words = [word.strip() for word in rule.split(":" if ":" in rule else ",")]
     log = words[-1].lower() == "log"
     try:
@@ -54,6 +53,14 @@ def dimension(column: pd.Series, rule: str | None) -> Dimension:
         raise InputError(
             f"--range {column.name}={rule} must read like 20:80, 20:80:5, 0.001:1:log or 10,20,50."
         ) from None
+
+
+def _by_ratios(seen: Array) -> bool:
+    """Whether the runs crowd at the low end. A search that has moved on to high values still has
+    its first runs there, where even steps would have put one in fifty."""
+    low, high, distinct = seen.min(), seen.max(), np.unique(seen)
+    crowded = np.count_nonzero(distinct < high / 50) >= max(3, len(distinct) / 10)
+    return bool(high >= 100 * low > 0 and (crowded or np.median(seen) < low + 0.1 * (high - low)))
 
 
 def _labels(rule: str | None) -> list[str]:

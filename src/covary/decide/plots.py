@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _GRID = 201
+_WILD = 3.0  # times the spread of the better three quarters
 _MOST_SETTINGS = 6
 
 
@@ -35,19 +36,38 @@ def plot_progress(study: Study) -> Figure:
         sign = study.goals.signs[0]
         running = sign * np.fmin.accumulate(np.where(study.eligible, sign * y, np.nan))
         axes.step(x, running, where="post", color="C0", label="best so far")
-        if (failed := x[study.done & ~study.succeeded]).size:
-            edge, worst = axes.get_xaxis_transform(), 0.98 if sign > 0 else 0.02
-            axes.plot(failed, 0 * failed + worst, "x", color="C3", transform=edge, label="failed")
-        if np.nanmin(y) > 0 and np.nanmax(y) > 100 * np.nanmin(y):
+        wild = study.succeeded & (sign * y > _worst_shown(sign * y[study.succeeded]))
+        edge, worst = axes.get_xaxis_transform(), 0.98 if sign > 0 else 0.02
+        for rows, marker, colour, name in [
+            (study.done & ~study.succeeded, "x", "C3", "failed"),
+            (wild, "^" if sign > 0 else "v", "0.4", "off the scale"),
+        ]:
+            if rows.any():
+                at = np.full(rows.sum(), worst)
+                axes.plot(x[rows], at, marker, color=colour, transform=edge, label=name)
+        shown = y[study.succeeded & ~wild]
+        if shown.min() > 0 and shown.max() > 100 * shown.min():
             axes.set_yscale("log")
+        if wild.any():
+            scale = axes.yaxis.get_transform()
+            ends = scale.transform(np.array([shown.min(), shown.max()]))
+            axes.set_ylim(
+                *scale.inverted().transform(ends + np.ptp(ends) * np.array([-0.07, 0.07]))
+            )
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         name_axes(axes, "trial", label(names[0]))
     else:
         axes.step(x[best], y[best], "o-", where="post", color="C0", label="Pareto front")
         ways = [f"{label(name)} ({way})" for name, way in study.goals.direction.items()]
         name_axes(axes, *ways)
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(loc="outside upper center", ncols=5, frameon=False)
     return figure
+
+
+def _worst_shown(losses: Array) -> float:
+    """A few wild trials would flatten the progress of all the others."""
+    best, usual = losses.min(), np.quantile(losses, 0.75)
+    return float(usual + _WILD * (usual - best)) if usual > best else np.inf
 
 
 def plot_acquisition(study: Study) -> Figure:

@@ -12,6 +12,7 @@ _FEWEST_ROWS = 30
 _CHANCE = 1e-3  # of a false alarm of changing noise
 _UNEVEN = 2.5  # the ratio of the noise's sizes that is worth a second GP
 _ALONE = 0.9  # the share of the squared error that marks one row as wild
+_FEW = 5  # whole numbers that never fall this low are rounded measurements, as likely as counts
 _FAR_OUT = 5.0  # robust standard deviations
 
 
@@ -28,7 +29,7 @@ def symptom(X: Array, y: Array, left_out: Distribution) -> Symptom | None:
     if squares.max() > _ALONE * squares.sum():
         return Symptom("wild", float(y[squares.argmax()]))
     size = np.abs(ndtri(np.clip(left_out.cdf(y), 1e-15, 1 - 1e-15)))
-    if (y >= 0).all() and (y == np.round(y)).all():
+    if 0 <= y.min() <= _FEW and (y == np.round(y)).all():
         impossible = float(np.mean(left_out.cdf(0.0) > 0.025))
         if impossible > 0.05:
             return Symptom("count", impossible)

@@ -1,5 +1,6 @@
 """Simple models to beat on held-out rows. Each is a `held_out.Scorer`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,9 +24,24 @@ def rivals(examples: Examples, linear: Any, rolling: bool, discrete: bool) -> di
         chosen = {"linear": partial(_linear, linear), "mean": _mean}
         chosen |= {"last": _last_value} if rolling else {}
         chosen = {name: partial(_per_unit, rival, discrete) for name, rival in chosen.items()}
-    if sum(len(column.levels) for column in examples.encoded[0].inputs) > _MOST_LEVELS:
+    if not (columns := _affordable(examples)):
         del chosen["linear"]
+    elif len(columns) < examples.X.shape[1]:
+        chosen["linear"] = partial(_on_columns, columns, chosen["linear"])
     return chosen
+
+
+def _affordable(examples: Examples) -> list[int]:
+    """The columns in use, less the categories of most levels, such as a sample's name."""
+    inputs = examples.encoded[0].inputs
+    used = [k for k, column in enumerate(inputs) if column.kind != "unused"]
+    used.sort(key=lambda k: len(inputs[k].levels))
+    within = np.cumsum([len(inputs[k].levels) for k in used]) <= _MOST_LEVELS
+    return sorted(used[: within.sum()])
+
+
+def _on_columns(columns: list[int], rival: Scorer, train: Examples, test: Examples) -> pd.DataFrame:
+    return rival(*(replace(e, X=pd.DataFrame(e.X).iloc[:, columns]) for e in (train, test)))
 
 
 def _per_unit(rival: Any, discrete: bool, train: Examples, test: Examples) -> pd.DataFrame:

@@ -54,9 +54,3 @@ def _step_area(height: Array, offset: Array) -> Array:
     """Over one step of the staircase, which starts `offset` before y."""
     below = np.clip(offset, 0, 1)
     return below * height**2 + (1 - below) * (1 - height) ** 2
-
-
-def interval_score(predicted: Distribution, y: Any, level: float = 0.95) -> Array:
-    """The interval's width, plus a penalty for each miss (Gneiting & Raftery 2007, equation 43)."""
-    (lower, upper), y = predicted.interval(level), np.asarray(y, dtype=float)
-    return upper - lower + 2 / (1 - level) * np.abs(y - np.clip(y, lower, upper))

@@ -31,9 +31,16 @@ class _Stack(Warped):
 
 
 class Blend(Mixture):
-    def __init__(self, components: Sequence[Distribution], weights: Array) -> None:
-        self.weights = weights / weights.sum()
+    def __init__(
+        self, components: Sequence[Distribution], weights: Array, floor: float = -np.inf
+    ) -> None:
+        self.weights, self.floor = weights / weights.sum(), floor
         super().__init__(components)
+
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
+        """No value is below the `floor`, so an interval holds as many without that part."""
+        lower, upper = super().interval(level)
+        return np.maximum(lower, np.minimum(self.floor, self.mean)), upper
 
     def _average(self, read: Callable[[Distribution], Array]) -> Array:
         return reduce(

@@ -129,4 +129,6 @@ class Fitted:
         query = Query(steps[None], self.history.mean.basis(regressors), np.zeros(len(steps)))
         each = self.each(lambda voice: voice.predict(query, self.tails, latent), self.voices)
         weights = np.outer([v.weight for v in self.voices], [c[0] for c in self.tails.cases()])
-        return Blend([case for cases in each for case in cases], weights.ravel())
+        return Blend(
+            [case for cases in each for case in cases], weights.ravel(), self.history.floor
+        )

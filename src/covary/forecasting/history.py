@@ -11,6 +11,7 @@ from covary.numerics import Array, Indices
 from covary.warps import Log, ShiftedLog, Warp
 
 _RECENT, _EARLIER = 1400, 700  # rows that hyperparameters are learned from
+_TOUCHES = 3  # rows
 _GROWTH = 20.0  # times the greatest value seen, past which growth is no longer compounded
 
 
@@ -88,6 +89,12 @@ class History:
         first = len(self) - _RECENT
         earlier = np.sort(np.random.default_rng(0).choice(first, _EARLIER, replace=False))
         return self.take(np.r_[earlier, first : len(self)])
+
+    @property
+    def floor(self) -> float:
+        """A series that keeps touching 0 and never passes it, as counts and rain do, cannot."""
+        touches = np.count_nonzero(self.y == 0) >= _TOUCHES and self.y.min() == 0
+        return 0.0 if touches else -np.inf
 
     def trusting(self) -> History:
         return replace(self, excess=np.zeros(len(self)))

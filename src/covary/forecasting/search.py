@@ -13,6 +13,7 @@ from covary.forecasting.learning import Filter, Fit
 from covary.numerics import Array
 
 _MOST_SEASONS = 4
+_LONG_SEASON = 60  # steps, past which a season starts with only its first harmonics
 _CLEAR = 2.0  # nats that a further term must gain
 _COMMONEST = {12.0: 0.0, 4.0: 0.5, 7.0: 2.5}  # periods in plain numbers, and the nats they need
 _EXPECTED = 0.5  # nats in favour of a season of the calendar
@@ -146,6 +147,7 @@ def _hurdle(fit: Fit, period: float, brief: Brief) -> float:
 def _with_found_seasons(fit: Fit, brief: Brief) -> Fit:
     """Periods from the spectrum."""
     refused: set[float] = set()
+    sharpened = False
     while len(fit.design.seasons) < _MOST_SEASONS and len(refused) < 2:
         known = [season.period for season in fit.design.seasons]
         options = []
@@ -155,6 +157,10 @@ def _with_found_seasons(fit: Fit, brief: Brief) -> Fit:
                 options.append((periods.promise(fit, period) - hurdle, period, doubt, hurdle))
         if not options or max(options)[0] < -_CLEAR:
             break
+        if not sharpened:  # or a long season's higher harmonics would pass for other seasons
+            before, fit, sharpened = fit, _sharpened(fit), True
+            if fit is not before:
+                continue
         _, period, doubt, hurdle = max(options)
         trial = _trying(fit, period, doubt, brief)
         rival = fit
@@ -189,18 +195,32 @@ def _trying(fit: Fit, period: float, doubt: float, brief: Brief) -> Fit:
     return without if without.evidence + _CLEAR > trial.evidence else trial
 
 
+def _with_season(fit: Fit, k: int, season: Season) -> Fit:
+    """With this in place of the k-th season, if it gains by that."""
+    seasons = fit.design.seasons
+    if season == seasons[k]:
+        return fit
+    trial = fit.changed(replace(fit.design, seasons=(*seasons[:k], season, *seasons[k + 1 :])))
+    return trial if trial.evidence > fit.evidence + _CLEAR else fit
+
+
+def _with_harmonics(fit: Fit, k: int) -> Fit:
+    season = fit.design.seasons[k]
+    return _with_season(fit, k, replace(season, harmonics=periods.finer(fit, season)))
+
+
+def _sharpened(fit: Fit) -> Fit:
+    for k, season in enumerate(fit.design.seasons):
+        fit = _with_harmonics(fit, k) if season.period > _LONG_SEASON else fit
+    return fit
+
+
 def _with_detail(fit: Fit) -> Fit:
     """Higher harmonics, and passing departures from a season's shape."""
     for k in range(len(fit.design.seasons)):
-        for detail in ("harmonics", "passing"):
-            seasons = list(fit.design.seasons)
-            if detail == "harmonics":
-                seasons[k] = replace(seasons[k], harmonics=periods.finer(fit, seasons[k]))
-            elif fit.design.span > 8 * seasons[k].period:
-                seasons[k] = replace(seasons[k], passing=True)
-            if seasons[k] != fit.design.seasons[k]:
-                trial = fit.changed(replace(fit.design, seasons=tuple(seasons)))
-                fit = trial if trial.evidence > fit.evidence + _CLEAR else fit
+        fit = _with_harmonics(fit, k)
+        if fit.design.span > 8 * (season := fit.design.seasons[k]).period:
+            fit = _with_season(fit, k, replace(season, passing=True))
     return fit
 
 

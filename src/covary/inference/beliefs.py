@@ -9,6 +9,7 @@ from covary.inference.process import Process, Rows
 from covary.inference.space import Slot, Space
 from covary.kernels.columns import Scales
 from covary.numerics import Array
+from covary.numerics.memory import require_memory
 from covary.parameters import Guess
 from covary.solvers import Solver
 
@@ -48,12 +49,22 @@ def guesses(process: Process, rows: Rows) -> list[Guess]:
     ]
 
 
+def _precision(guess: Guess, size: int) -> Array:
+    """The inverse of spread² I + shared_spread² 11ᵀ (Sherman & Morrison)."""
+    own, shared = guess.spread**2, guess.shared_spread**2
+    return (np.eye(size) - shared / (own + size * shared)) / own
+
+
 class Beliefs:
     """What is thought of θ before the fit."""
 
     def __init__(
         self, space: Space, rows: Rows, method: Method, solver: Solver | None = None
     ) -> None:
+        size = len(space)
+        require_memory(
+            4.0 * size**2, f"Learning {size:,} hyperparameters", "Use fewer columns or terms."
+        )
         self.space, self.method = space, method
         suggested = guesses(space.template, rows)
         self.guesses = [suggested[slot.order] for slot in space.slots]
@@ -69,8 +80,9 @@ class Beliefs:
         self.stated = [slot for slot in space.slots if slot.param.prior and method != "ml"]
         for slot, guess in zip(space.slots, self.guesses, strict=True):
             if method != "ml" and not slot.param.prior:
-                covariance = guess.spread**2 * np.eye(len(slot.entries)) + guess.shared_spread**2
-                self.precision[np.ix_(slot.entries, slot.entries)] = np.linalg.inv(covariance)
+                self.precision[np.ix_(slot.entries, slot.entries)] = _precision(
+                    guess, len(slot.entries)
+                )
 
     def _theta(self, values: list[Any], default: Array | float = np.nan) -> Array:
         """θ from one natural value for each slot, with `default` where that is None."""

@@ -176,12 +176,19 @@ def plot(model: GPRegressor) -> Figure:
     plain = rows.given is None or (rows.given == 1).all() or model.likelihood_.fact == "censored"
     if plain and (curve := plot_over_input(model, rows.X, rows.y)):
         return curve
+    if plain and _is_map(model.schema_):
+        return model.plot_map()
     with own_threads:
         positions, left_out = model._fitted.validation()
         rows = rows.take(positions)
         if model.likelihood_.fact == "censored":
             rows = _completed(rows, left_out)[0]
     return plots.plot_left_out(model.target_name_, rows.y, left_out)
+
+
+def _is_map(schema: Schema) -> bool:
+    used = [column for column in schema.inputs if column.kind != "unused"]
+    return len(used) == 2 and all(c.kind == "number" and c.low < c.high for c in used)
 
 
 class OnlyInput(NamedTuple):

@@ -63,9 +63,6 @@ class Recipe:
     def _structured(self, mode: Mode) -> Mode:
         return structure.choose(mode) if self.choose_structure else mode
 
-    def _pilot_rows(self, rows: Rows) -> Indices:
-        return pilots.pilot_rows(rows, self.rng)
-
     def _pilot(self, objective: Objective, picked: Indices) -> Mode:
         """A dense fit to a few of the rows, which finds the right basin."""
         rows = objective.evidence.rows
@@ -85,7 +82,7 @@ class Recipe:
 
     def _from_pilot(self, objective: Objective) -> Mode:
         rows, solver = objective.evidence.rows, objective.evidence.solver
-        picked = self._pilot_rows(rows)
+        picked = pilots.pilot_rows(rows, self.rng)
         pilot = self._structured(self._pilot(objective, picked))
         if self.may_change_solver and not solver.exact and _misleads(solver, pilot):
             solver = Patches()
@@ -96,7 +93,7 @@ class Recipe:
     def _along_series(self, objective: Objective) -> Mode:
         """Rows in a row cost little here, and only they show the detail that decides structure."""
         rows, solver = objective.evidence.rows, objective.evidence.solver
-        picked = self._pilot_rows(rows)
+        picked = pilots.pilot_rows(rows, self.rng)
         mode = self._pilot(objective, picked)
         times = mode.process.kernel.coordinates(mode.process.warps.points(rows.X))
         size = _STRETCHES_TO_CHOOSE if self.choose_structure else _STRETCHES

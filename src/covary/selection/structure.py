@@ -18,7 +18,7 @@ from covary.selection import warping
 from covary.solvers import StateSpace
 from covary.warps import ShiftedLog, Warp, Warps
 
-_MANY_ROWS = 350
+_MANY_ROWS, _MANY_LEVELS = 350, 10
 _DETAIL_GAIN = 4.0  # nats
 _FINE_STARTS = (0.5, 0.8), (4.0, 0.8), (8.0, 8.0)  # of the finest length scale, and of the noise
 _DISPERSION_GAIN, _HOPELESS = 1.0, 0.3  # nats, and nats a row that no climb makes up
@@ -87,15 +87,20 @@ def with_detail(mode: Mode) -> Mode:
     """Add a rougher term with length scales of its own, if the evidence gains by it."""
     process, rows = mode.process, mode.objective.evidence.rows
     smooth = process.kernel
-    if not isinstance(smooth, Matern) or len(rows) < (50 if len(rows.X) <= 3 else _MANY_ROWS):
+    if not isinstance(smooth, Matern):
         return mode
     assert smooth.table
+    groups = np.zeros(len(rows.X), dtype=bool)
+    groups[[k for k, each in enumerate(smooth.table.levels) if len(each) >= _MANY_LEVELS]] = True
+    if len(rows) < (50 if len(rows.X) <= 3 or groups.any() else _MANY_ROWS):
+        return mode
     rough = Matern(nu=1.5).bind(smooth.table)
     if isinstance(process, LatentProcess):
         return _with_latent_detail(mode, smooth, rough)
     noise = rows.noise(process.likelihood.noise, process.warps.target)
     scatter = float(np.median(noise)) + 1e-8 * smooth.variance
-    finest = rough.suggest(Scales(rows.X, rows.y, scatter))["lengthscale"].rivals[-1]
+    scales = Scales(rows.X, rows.y, scatter)
+    finest = rough.suggest(scales)["lengthscale"].rivals[-1]
     finest = np.where(
         smooth.table.categorical, smooth.lengthscale, finest * _closer(mode.objective.evidence)
     )
@@ -115,6 +120,11 @@ def with_detail(mode: Mode) -> Mode:
         )
 
     fine = [option(lengthscale, share * scatter, kept) for lengthscale, share, kept in sizes]
+    if groups.any():  # a level for each group, which the first term then need not tell apart
+        far = 10 * np.maximum(smooth.lengthscale, rough.suggest(scales)["lengthscale"].typical)
+        levels = rough.changed(lengthscale=np.where(groups, 0.5, far), variance=scatter)
+        pooled = smooth.changed(lengthscale=np.where(groups, far, smooth.lengthscale))
+        return _best_if_richer(mode, fine, [replace(process, kernel=pooled + levels)])
     if not _is_cheap(mode):
         return _best_if_richer(mode, fine)
     slow = [option(k * smooth.lengthscale, 0.3 * smooth.variance, 1.0) for k in (10, 100, 1000)]
