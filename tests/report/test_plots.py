@@ -44,7 +44,7 @@ def test_several_inputs_give_left_out_predictions():
 
 def test_two_numbers_give_a_map():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)), columns=["east", "north"])
-    mean, *_ = drawn(GPRegressor(hyperparameters="map").fit(X, X.east * X.north))
+    mean, *_ = GPRegressor(hyperparameters="map").fit(X, X.east * X.north).plot().axes
     assert (mean.get_xlabel(), mean.get_ylabel()) == ("east", "north")
 
 

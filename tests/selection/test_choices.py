@@ -96,7 +96,12 @@ def test_many_groups_get_a_level_each():
     f = np.sin(3 * X[:, 0]) * np.cos(2 * X[:, 1]) + rng.normal(size=40)[group]
     table = pd.DataFrame(X).add_prefix("x").assign(site=[f"site {k}" for k in group])
     table.loc[:5, "x2"] = np.nan
-    model = GPRegressor().fit(table[:200], f[:200] + 0.1 * rng.normal(size=200))
-    first, second = model.kernel_.kernels
-    assert first.lengthscale[3] > 3 > second.lengthscale[3]
-    assert np.std(model.predict(table[200:]) - f[200:]) < 0.2
+    y, by_hand = (
+        f + 0.1 * rng.normal(size=400),
+        "Matern(columns=[0, 1, 2]) + Categorical(columns=[3])",
+    )
+    ours, best = (
+        GPRegressor(kernel).fit(table[:200], y[:200]).predict_dist(table[200:]).log_prob(y[200:])
+        for kernel in (None, by_hand)
+    )
+    assert ours.mean() > best.mean() - 0.05

@@ -33,27 +33,7 @@ def plot_progress(study: Study) -> Figure:
     if (missed := study.succeeded & ~study.eligible).any():
         axes.plot(x[missed], y[missed], "o", color="0.6", mfc="none", ms=4, label="infeasible")
     if single:
-        sign = study.goals.signs[0]
-        running = sign * np.fmin.accumulate(np.where(study.eligible, sign * y, np.nan))
-        axes.step(x, running, where="post", color="C0", label="best so far")
-        wild = study.succeeded & (sign * y > _worst_shown(sign * y[study.succeeded]))
-        edge, worst = axes.get_xaxis_transform(), 0.98 if sign > 0 else 0.02
-        for rows, marker, colour, name in [
-            (study.done & ~study.succeeded, "x", "C3", "failed"),
-            (wild, "^" if sign > 0 else "v", "0.4", "off the scale"),
-        ]:
-            if rows.any():
-                at = np.full(rows.sum(), worst)
-                axes.plot(x[rows], at, marker, color=colour, transform=edge, label=name)
-        shown = y[study.succeeded & ~wild]
-        if shown.min() > 0 and shown.max() > 100 * shown.min():
-            axes.set_yscale("log")
-        if wild.any():
-            scale = axes.yaxis.get_transform()
-            ends = scale.transform(np.array([shown.min(), shown.max()]))
-            axes.set_ylim(
-                *scale.inverted().transform(ends + np.ptp(ends) * np.array([-0.07, 0.07]))
-            )
+        _draw_best_so_far(axes, study, x, y)
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         name_axes(axes, "trial", label(names[0]))
     else:
@@ -62,6 +42,28 @@ def plot_progress(study: Study) -> Figure:
         name_axes(axes, *ways)
     figure.legend(loc="outside upper center", ncols=5, frameon=False)
     return figure
+
+
+def _draw_best_so_far(axes: Axes, study: Study, x: Array, y: Array) -> None:
+    sign = study.goals.signs[0]
+    running = sign * np.fmin.accumulate(np.where(study.eligible, sign * y, np.nan))
+    axes.step(x, running, where="post", color="C0", label="best so far")
+    wild = study.succeeded & (sign * y > _worst_shown(sign * y[study.succeeded]))
+    edge, worst = axes.get_xaxis_transform(), 0.98 if sign > 0 else 0.02
+    for rows, marker, colour, name in [
+        (study.done & ~study.succeeded, "x", "C3", "failed"),
+        (wild, "^" if sign > 0 else "v", "0.4", "off the scale"),
+    ]:
+        if rows.any():
+            at = np.full(rows.sum(), worst)
+            axes.plot(x[rows], at, marker, color=colour, transform=edge, label=name)
+    shown = y[study.succeeded & ~wild]
+    if shown.min() > 0 and shown.max() > 100 * shown.min():
+        axes.set_yscale("log")
+    if wild.any():
+        scale = axes.yaxis.get_transform()
+        ends = scale.transform(np.array([shown.min(), shown.max()]))
+        axes.set_ylim(*scale.inverted().transform(ends + np.ptp(ends) * np.array([-0.07, 0.07])))
 
 
 def _worst_shown(losses: Array) -> float:

@@ -26,13 +26,14 @@ _NODES, _WEIGHTS = _rule(40)
 _NOISE_RULE = _rule(12)
 
 
-def through_warp(warp: Warp, noise: float) -> Stretch:
-    """For E[warp.inverse(f + normal noise of this variance)]."""
+def through_warp(warp: Warp, noise: Callable[[Array], Array]) -> Stretch:
+    """For E[warp.inverse(f + noise(z))], with z a standard normal."""
+    shifts, weights = noise(_NOISE_RULE[0]), _NOISE_RULE[1]
 
     def stretch(level: Array) -> Array:
         total = np.zeros_like(level)
-        for node, weight in zip(*_NOISE_RULE, strict=True):
-            total += weight * np.exp(-warp.log_slope(warp.inverse(level + node * np.sqrt(noise))))
+        for shift, weight in zip(shifts, weights, strict=True):
+            total += weight * np.exp(-warp.log_slope(warp.inverse(level + shift)))
         return total
 
     return stretch

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from covary.diagnose import slope as differences
 from covary.distributions import Distribution, Mixture
 from covary.distributions.slope import Stretch, through_response, through_warp
 from covary.errors import InputError, warn
 from covary.inference.ensemble import Ensemble, Member, Query
+from covary.likelihoods import StudentT
 from covary.likelihoods.gaussian import Additive
 from covary.numerics import Array
 from covary.numerics.threads import own_threads
@@ -69,8 +71,10 @@ def slope_of(
 
 def _stretch(member: Member, noise: float) -> Stretch | None:
     likelihood, warp = member.process.likelihood, member.process.warps.target
+    if warp and isinstance(likelihood, StudentT):
+        return through_warp(warp, lambda z: likelihood.quantile_given(ndtr(z), np.zeros(1)))
     if isinstance(likelihood, Additive):
-        return through_warp(warp, noise) if warp else None
+        return through_warp(warp, lambda z: z * np.sqrt(noise)) if warp else None
     return through_response(likelihood.on(None).response)
 
 

@@ -14,7 +14,7 @@ from covary.inference.nuts import NUTS
 from covary.inference.process import Process, Rows
 from covary.kernels import Kernel, Matern, parse_kernel
 from covary.kernels.text import parse
-from covary.likelihoods import Censored, Gaussian, Heteroscedastic, Likelihood
+from covary.likelihoods import Censored, Gaussian, Heteroscedastic, Likelihood, StudentT
 from covary.likelihoods.labels import Labels
 from covary.likelihoods.names import name_of, named
 from covary.means import Mean
@@ -257,15 +257,20 @@ class Specification:
             noise = Fixed(float(np.median(rows.known_noise)))
         warps = Warps(self.given_warp)
         if self.warp == "auto" and self.is_automatic:
-            # A mean or a noise that the user stated is about the target as it is.
-            target = self.mean == "constant" and noise is None
+            target = self._may_warp_target and noise is None
             warps = warping.candidates(rows, _numbers(schema), target)
         return Process(self.starting_kernel.bind(schema.columns), Gaussian(noise), warps)
+
+    @property
+    def _may_warp_target(self) -> bool:
+        """A mean or a noise that the user stated is about the target as it is."""
+        return self.mean == "constant" and self.noise is None
 
     def _latent_process(self, rows: Rows, schema: Schema) -> LatentProcess:
         warps, telling = Warps(), not isinstance(self.likelihood, Labels)
         if self.warp == "auto" and self.is_automatic and telling and len(rows) <= _MOST_TO_WARP:
-            warps = warping.candidates(rows, _numbers(schema), target=False)
+            target = self._may_warp_target and isinstance(self.likelihood, StudentT)
+            warps = warping.candidates(rows, _numbers(schema), target, outliers=True)
         varying = isinstance(self.likelihood, Heteroscedastic)
         return LatentProcess(
             self.starting_kernel.bind(schema.columns),

@@ -27,7 +27,7 @@ from covary.selection import latent_choice
 from covary.selection.solver_report import SolverReport
 from covary.tables.copies import Copies
 from covary.tables.schema import Schema
-from covary.warps import Log, ShiftedLog, Warp, Warps
+from covary.warps import FencedLog, Log, ShiftedLog, Warp, Warps
 
 
 def describe(fitted: FittedGP) -> Document:
@@ -154,9 +154,12 @@ def check_arrays(state: Document, inputs: int, parameters: int) -> None:
 
 def _describe_warp(warp: Warp) -> Any:
     if isinstance(warp, ShiftedLog):
-        return {"low": warp.low, "span": warp.span, "bend": warp.bend}
+        curve = {"low": warp.low, "span": warp.span, "bend": warp.bend}
+        return {"fenced": curve} if isinstance(warp, FencedLog) else curve
     return "log" if warp else None
 
 
 def _restore_warp(stored: Any) -> Warp:
-    return ShiftedLog(**stored) if isinstance(stored, dict) else {"log": Log, None: Warp}[stored]()
+    if isinstance(stored, dict):
+        return FencedLog(**stored["fenced"]) if "fenced" in stored else ShiftedLog(**stored)
+    return {"log": Log, None: Warp}[stored]()

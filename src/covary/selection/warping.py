@@ -7,7 +7,7 @@ from covary.inference.latent_process import LatentProcess
 from covary.inference.objective import Mode
 from covary.inference.process import Rows
 from covary.numerics import Array, Mask
-from covary.warps import ShiftedLog, Warp, Warps
+from covary.warps import FencedLog, ShiftedLog, Warp, Warps
 
 _MOST_INPUTS = 12  # in a wider table only the most skewed inputs are tried
 _FEWEST_ROWS = 10
@@ -15,7 +15,7 @@ _ATOM = 0.1  # this share of targets tied at one end is a point mass, which no w
 _INPUT_EVIDENCE, _TARGET_EVIDENCE = 3.0, 1.0  # log Bayes factors; many inputs get a chance
 
 
-def candidates(rows: Rows, inputs: Mask, target: bool) -> Warps:
+def candidates(rows: Rows, inputs: Mask, target: bool, outliers: bool = False) -> Warps:
     if len(rows) < _FEWEST_ROWS:
         return Warps()
     skews = {int(k): abs(_skew(rows.X[k])) for k in np.flatnonzero(inputs) if _bendable(rows.X[k])}
@@ -23,10 +23,10 @@ def candidates(rows: Rows, inputs: Mask, target: bool) -> Warps:
     if len(skews) > _MOST_INPUTS or len(rows.X) <= 2:
         ranked = sorted(skews, key=lambda k: -round(skews[k], 6))[:_MOST_INPUTS]
         skews = {k: skews[k] for k in sorted(ranked) if skews[k] > 0.7}
-    y = rows.y
+    y, family = (FencedLog.bulk(rows.y), FencedLog) if outliers else (rows.y, ShiftedLog)
     target = target and _bendable(y) and max((y == y.min()).mean(), (y == y.max()).mean()) < _ATOM
     return Warps(
-        ShiftedLog.over(y) if target else Warp(),
+        family.over(y) if target else Warp(),
         tuple(skews),
         tuple(ShiftedLog.over(rows.X[k]) for k in skews),
     )
