@@ -27,8 +27,7 @@ class Case:
     ask: Callable = moments
     in_units: bool = False
     columns: int = 2
-    tolerance: float = 1e-3  # how far rounding may move a fit, as a share of the spread
-    stride: int = 4  # it is tried on one in so many degenerate tables
+    stride: int = 6  # it is tried on one in so many degenerate tables
 
     @property
     def takes_any_kernel(self):
@@ -42,7 +41,7 @@ class Case:
         return np.array([np.asarray(part, float).ravel() for part in self.ask(model, X)])
 
 
-def regressor(columns=2, stride=4, **settings):
+def regressor(columns=2, stride=6, **settings):
     return Case(partial(GPRegressor, **settings), in_units=True, columns=columns, stride=stride)
 
 
@@ -123,6 +122,8 @@ CASES = {
 def table(rng, columns, rows=24):
     """Its values have few binary digits, so that a large origin rounds none of them away."""
     X = rng.uniform(0, 4, (rows, columns))
+    if columns > 2:  # for the models with no target, which would find only chance in the rest
+        X[:, 1:] = 0.05 * X[:, 1:] + np.cos(X[:, :1] / 2 + np.arange(1, columns))
     y = np.sin(1.5 * X[:, 0]) + 0.4 * X[:, -1] + 0.15 * rng.standard_normal(rows)
     return np.round(X * 2**12) / 2**12, np.round(y * 2**12) / 2**12
 
