@@ -5,7 +5,7 @@ import inspect
 from covary import kernels, likelihoods, priors
 
 ODD = [
-    *("0", "-1", "1", "2", "3", "0.5", "7.5", "1e-140", "1e300", "1e-30", "1e30", "inf", "-inf"),
+    *("0", "-1", "1", "2", "3", "0.5", "7.5", "1e-300", "1e300", "1e-30", "1e30", "inf", "-inf"),
     *(
         "inf - inf",
         "1000000000",

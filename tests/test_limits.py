@@ -1,6 +1,7 @@
 """Past each limit in docs/limits.md there is a reason, and no large allocation."""
 
 import zipfile
+from functools import reduce
 from itertools import count
 
 import numpy as np
@@ -10,6 +11,7 @@ from oracles import smooth
 
 import covary
 from covary import GPClassifier, GPRegressor, InputError, Optimizer, solvers
+from covary.kernels import RBF
 
 resource = pytest.importorskip("resource")
 X, Y = smooth(12)
@@ -41,6 +43,16 @@ def wide(columns, rows=12):
 PAST = {
     "columns": (lambda: GPRegressor().fit(wide(5001), Y), "5,000"),
     "values": (lambda: GPRegressor().fit(1e101 * X, Y), "1e100"),
+    "narrow column": (lambda: GPRegressor().fit(1e-72 * X, Y), "1e-70"),
+    "narrow target": (lambda: GPRegressor().fit(X, 1e-72 * Y), "1e-70"),
+    "wide target": (lambda: GPRegressor().fit(X, 1e72 * Y), r"1e\+70"),
+    "vanishing features": (
+        lambda: covary.BayesianLinearRegression(20).fit(1e-9 * X[:, 0], Y),
+        "vanish",
+    ),
+    "length scale": (gp("RBF(1e-300)"), "1e-150"),
+    "kernel depth": (lambda: reduce(lambda k, _: k * RBF() + RBF(), range(126), RBF()), "250 deep"),
+    "chains": (gp(hyperparameters=covary.NUTS(10**6, 10**6, 10**6)), "GB"),
     "outputs": (lambda: GPRegressor().fit(X, wide(101)), "100 columns"),
     "classes": (lambda: GPClassifier().fit(wide(1, 202), np.arange(202) % 101), "2 to 100"),
     "kernel characters": (gp(" " * 2_000_001), "2,000,000"),
