@@ -26,7 +26,7 @@ def plot_progress(study: Study) -> Figure:
         raise InputError("There is nothing to plot until a trial has succeeded.")
     figure, (axes,) = new_panels(1, (7, 4.5))
     names, values, best = study.goals.names, study.outcomes, study.best
-    number = np.arange(1, len(values) + 1)
+    number: Array = np.arange(1.0, len(values) + 1)
     single = len(study.goals.signs) == 1
     x, y = (number, values[:, 0]) if single else values.T[:2]
     axes.plot(x[study.eligible], y[study.eligible], "o", color="0.4", ms=4, label="trial")
