@@ -140,7 +140,7 @@ def peak_memory(client):
 def memory(options):
     limit, columns = options.limit * 1e6, options.columns
     rows = 250_000 * 8 // columns
-    parts = int(np.ceil(3 * 2 * limit / (rows * 8 * (columns + 1))))
+    parts = int(np.ceil(options.times * 2 * limit / (rows * 8 * (columns + 1))))
     start, stages = time.perf_counter(), {}
 
     def note(activity):
@@ -199,7 +199,8 @@ def main():
     parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--jobs", nargs="*", choices=JOBS, default=list(JOBS))
     parser.add_argument("--limit", type=float, default=700, help="MB for each worker")
-    parser.add_argument("--columns", type=int, default=24, help="of the large set; 2 is a map")
+    parser.add_argument("--times", type=float, default=3, help="the set's size, in all limits")
+    parser.add_argument("--columns", type=int, default=40, help="of the large set; 2 is a map")
     parser.add_argument("--data", help="the folder of public data, for `accuracy`")
     parser.add_argument("--sets", nargs="*", default=["heaton_satellite", "kin40k", "protein"])
     options = parser.parse_args()

@@ -82,8 +82,8 @@ class PartitionedEvidence(Evidence):
             return super().posterior(theta)
         self.whole.require_source()
         assert self.plan
-        trend, jacobian, jitter = self.plan.trend(process)
         here = replace(self, solver=solver.for_predicting()).planned(theta).plan
+        trend, jacobian, jitter = self.plan.trend(process, once=here is self.plan)
         return TiledPosterior(
             Local(process, solver.reach, trend, jacobian, jitter), self.rows, here
         )

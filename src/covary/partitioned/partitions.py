@@ -5,9 +5,10 @@ worker held, and no digit changes.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, is_dataclass
 from functools import partial
+from itertools import cycle
 from typing import Any, Self
 
 import dask
@@ -128,8 +129,15 @@ class Partitions:
 
 def _persisted(pieces: list[Any]) -> list[Any]:
     """Dealt out to the workers in turn, since all later work follows the pieces."""
+    threads = _client().nthreads() if _client() else {}
+    places = cycle([worker for worker in sorted(threads) for _ in range(threads[worker])] or [None])
+
+    def placed(piece: Any, worker: str | None) -> Any:
+        with dask.annotate(workers=worker, allow_other_workers=True) if worker else nullcontext():
+            return dask.delayed(_same)(piece)
+
     with dask.config.set(_SETTINGS):
-        return list(dask.persist(*pieces))
+        return list(dask.persist(*map(placed, pieces, places, strict=False)))
 
 
 def _opaque(value: Any) -> Any:

@@ -132,11 +132,13 @@ class Plan:
     def terms(self) -> Partitions:
         each = self.sampled and max(self.sampled // len(self.tiling.layout), _FEWEST_SAMPLED)
         terms = self.indexed.map(TileTerms.of, self.neighbours, each)
-        return terms.kept() if self.sampled else terms
+        return terms.kept()
 
-    def trend(self, process: Process) -> tuple[Trend, float, float]:
-        """With the log Jacobian of the target's warp, and any jitter."""
-        totals, count, jacobian = self.terms.sum(_sums, process)
+    def trend(self, process: Process, once: bool = False) -> tuple[Trend, float, float]:
+        """With the log Jacobian of the target's warp, and any jitter. If it is asked for only
+        `once`, the workers do not keep the neighbours."""
+        terms = Partitions(self.terms.build) if once else self.terms
+        totals, count, jacobian = terms.sum(_sums, process)
         sums = Terms.add(totals)
         return sums.trend(round(count)), jacobian, sums.jitter
 
