@@ -45,7 +45,7 @@ nav:
       - outputs.md
       - deep.md
       - many-fits.md
-  - Shape a model: [kernels.md, search.md, solvers.md, full-bayes.md, method.md]
+  - Shape a model: [kernels.md, search.md, solvers.md, dask.md, full-bayes.md, method.md]
   - Judge: [checking.md, report.md]
   - Decide: [optimisation.md, active-learning.md]
   - Find structure: [gplvm.md, clusters.md, buffet.md, processes.md]
@@ -59,6 +59,7 @@ nav:
       - benchmarks/README.md
       - benchmarks/exact.md
       - benchmarks/large.md
+      - benchmarks/cluster.md
       - benchmarks/likelihoods.md
       - benchmarks/structure.md
       - benchmarks/forecasting.md

@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+import sys
 import tempfile
 import threading
 import time
@@ -144,6 +145,7 @@ def memory(options):
     start, stages = time.perf_counter(), {}
 
     def note(activity):
+        print(f"{time.perf_counter() - start:.0f} s, {peak[0] / 1e6:.0f} MB: {activity}", file=sys.stderr)
         stage = " ".join(activity.split(":")[0].split()[:4])
         stages.setdefault(stage, []).append(time.perf_counter() - start)
 

@@ -80,6 +80,9 @@ MAKERS = {
 
 def make_those_in(code):
     """Write each file that the code names, unless it is there already or is the code's `--out`."""
+    if "readings/" in code and not Path("readings").exists():
+        Path("readings").mkdir()
+        survey().rename(columns={"zinc": "height"}).to_parquet("readings/all.parquet")
     for name in MAKERS.keys() & re.findall(r"(?<!--out )\b\w+\.\w+", code):
         if Path(name).exists():
             continue
