@@ -142,12 +142,12 @@ def memory(options):
     limit, columns = options.limit * 1e6, options.columns
     rows = 250_000 * 8 // columns
     parts = int(np.ceil(options.times * 2 * limit / (rows * 8 * (columns + 1))))
-    start, stages = time.perf_counter(), {}
 
     def note(activity):
-        print(f"{time.perf_counter() - start:.0f} s, {peak[0] / 1e6:.0f} MB: {activity}", file=sys.stderr)
-        stage = " ".join(activity.split(":")[0].split()[:4])
-        stages.setdefault(stage, []).append(time.perf_counter() - start)
+        print(
+            f"{time.perf_counter() - start:.0f} s, {peak[0] / 1e6:.0f} MB: {activity}",
+            file=sys.stderr,
+        )
 
     with tempfile.TemporaryDirectory() as folder, workers(2, memory_limit=limit) as client:
         data, out = Path(folder, "data"), Path(folder, "out")
@@ -159,13 +159,12 @@ def memory(options):
             X, y = split(dd.read_parquet(data))
             model = covary.GPRegressor().fit(X, y)
             fitted = time.perf_counter()
+            note(f"Predicting with {model._fitted.solver_report}")
             model.predict_table(X).to_parquet(out)
             done = time.perf_counter()
         first = pd.read_parquet(out / "part.0.parquet")
         truth = pd.read_parquet(data / "part.0.parquet")["y"]
         assert len(dd.read_parquet(out)) == rows * parts
-    lines = [[stage, len(times), figure(times[0])] for stage, times in stages.items()]
-    print_table(["Stage", "Reports", "First at, s"], lines)
     held = np.mean((first["lower"] <= truth) & (truth <= first["upper"]))
     results = size / 1e9, size / (2 * limit), peak[0] / 1e6, fitted - start, done - fitted
     results += np.std(first["mean"] - truth), 100 * held
