@@ -72,11 +72,15 @@ def cells(record):
     if "error" in record:
         return ["failed", "", ""]
     seconds = record["seconds"]
-    time = f"{figure(seconds)} s" if seconds >= 1 else f"{figure(1000 * seconds)} ms"
+    time = f"{figure(seconds)} s" if seconds > 0.9995 else f"{figure(1000 * seconds)} ms"
     if "over" in record:
         return [f"over {time}", "", ""]
     score = f"{record['score']:,.3f}".replace("-", "−") if "score" in record else ""
     return [time, f"{record['megabytes']:,.0f}", score]
+
+
+def times(ratio):
+    return f"{ratio:.{2 if ratio < 0.2 else 1}f}x"
 
 
 def rows(records, names):
@@ -92,7 +96,7 @@ def rows(records, names):
             peers = [peer for peer in peers if "seconds" in peer]
             if peers and "seconds" in ours:
                 peer = min(peers, key=lambda peer: peer["seconds"])
-                ratio = "over " * ("over" in peer) + f"{peer['seconds'] / ours['seconds']:.1f}x"
+                ratio = "over " * ("over" in peer) + times(peer["seconds"] / ours["seconds"])
                 yield [*row, peer["library"], *cells(peer), ratio]
             else:
                 yield row + [""] * 5

@@ -64,6 +64,7 @@ def suggesting(searcher):
 
     def prepare(d):
         step = searcher(d.X.shape[1], 0, d.X, d.y)
+        step(bowl)  # the first has imports to make
         return lambda: [step(bowl) for _ in range(5)]
 
     return prepare
