@@ -27,8 +27,8 @@ def run(library, function, data, score, cap):
     compiling = getattr(library, "seconds_compiling", lambda: 0.0)
     call = getattr(library, function)(data)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak of resident memory
-    times = []
-    while not times or (times[0] < _WORTH_REPEATING and sum(times[1:]) < _ENOUGH):
+    times, worth_repeating = [], getattr(library, "WORTH_REPEATING", _WORTH_REPEATING)
+    while not times or (times[0] < worth_repeating and sum(times[1:]) < _ENOUGH):
         signal.setitimer(signal.ITIMER_REAL, cap)
         start = time.perf_counter() - compiling()
         outcome = call()

@@ -3,6 +3,7 @@
 from . import python
 
 PACKAGES = ["covary"]
+WORTH_REPEATING = 60.0  # seconds; the first run may have had loops to compile
 
 
 def _covary(line):
