@@ -57,6 +57,7 @@ nav:
       - reference/decisions.md
   - Benchmarks:
       - benchmarks/README.md
+      - benchmarks/everything.md
       - benchmarks/exact.md
       - benchmarks/large.md
       - benchmarks/cluster.md

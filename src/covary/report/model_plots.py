@@ -74,7 +74,9 @@ def plot_map(
     ):
         both = list(zip((axes.xaxis, axes.yaxis), columns, strict=True))
         grid = [positions(*each, side) for each, side in zip(both, sides, strict=True)]
-        image = axes.pcolormesh(*grid, values.reshape(_SIDE, -1), cmap=colours, shading="gouraud")
+        image = axes.pcolormesh(
+            *grid, values.reshape(_SIDE, -1), cmap=colours, shading="gouraud", rasterized=True
+        )
         image.set_clim(values[near].min(), values[near].max())
         dots = [positions(*each, row) for each, row in zip(both, seen, strict=True)]
         axes.plot(*dots, color="white", **dot_style(6 * seen.shape[1]))
