@@ -117,7 +117,7 @@ def test_workers_with_another_covary_or_none(client, monkeypatch):
 
 def test_without_dask(monkeypatch):
     monkeypatch.setattr(scheduler, "find_spec", lambda name: None)
-    assert "covary[dask]" in refusal("127.0.0.1:8786")
+    assert "its extra 'dask'" in refusal("127.0.0.1:8786")
 
 
 def test_check_says_the_same_on_a_cluster(cluster, tmp_path, capsys):

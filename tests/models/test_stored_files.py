@@ -7,12 +7,14 @@ import json
 import zipfile
 from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import covary
+from covary.models.on_dask.stored import give_rows
 from covary.solvers import Inducing, Vecchia
 
 FOLDER = Path(__file__).with_name("format_1")
@@ -41,6 +43,17 @@ def classifier(classes, ask="predict_proba", **settings):
         lambda: covary.GPClassifier(**settings).fit(X, labels),
         lambda model: getattr(model, ask)(X[:6]),
     )
+
+
+def on_dask(y, **settings):
+    rows = [dd.from_pandas(each, npartitions=3) for each in (MIXED, y)]
+
+    def ask(model):
+        if model.solver_ == "vecchia":
+            give_rows(model, *rows)
+        return interval(MIXED)(model)
+
+    return lambda: covary.GPRegressor(**settings).fit(*rows), ask
 
 
 def study():
@@ -102,6 +115,10 @@ CASES = {
         lambda: covary.DirichletProcessMixture(inference="variational").fit(MIXED),
         lambda model: model.score_samples(MIXED[:6]),
     ),
+    "warped_outliers": regressor(X, np.exp(2 * Y) + 30 * (n == 9), likelihood="student_t"),
+    "dask_inducing": on_dask(np.exp(2 * Y), solver=Inducing(8)),
+    "dask_vecchia": on_dask(Y, solver=Vecchia(neighbours=5)),
+    "dask_counts": on_dask(np.round(np.exp(1 + Y)), likelihood="poisson", solver=Inducing(8)),
     "study": (study, lambda optimizer: optimizer.trials[["a", "b", "y", "cost"]]),
 }
 

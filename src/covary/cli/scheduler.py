@@ -48,7 +48,8 @@ def connected(address: str | None, needed: bool = False) -> Iterator[Client | No
         yield None
         return
     if find_spec("distributed") is None:
-        raise InputError('This needs Dask. Install it with: pip install "covary[dask]"')
+        what = "--scheduler" if address else "A folder of Parquet files, or a model fitted to one,"
+        raise InputError(f"{what} needs Dask. Install covary with its extra 'dask'.")
     from distributed import Client, KilledWorker
     from distributed.comm import CommClosedError
     from joblib import parallel_config

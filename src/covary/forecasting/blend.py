@@ -47,6 +47,8 @@ class Blend(Mixture):
             np.add, map(np.multiply, self.weights, map(read, self.components), strict=True)
         )
 
+    _by_row = _average  # a plain mixture's shortcut weighs every component alike
+
     @property
     def cov(self) -> Array:
         return self._average(lambda c: c.cov + np.outer(c.mean - self.mean, c.mean - self.mean))

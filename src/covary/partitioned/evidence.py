@@ -148,13 +148,14 @@ class PartitionedLatentEvidence(PartitionedEvidence):
         return variational.settled(process, self.solver.points, pieces, self.memory[0], tolerance)
 
     def posterior(self, theta: Array) -> Posterior:
+        if self.solver.exact:
+            return self._on_sample().posterior(theta)
         state = self._settled(theta)
         return variational.approximation(state.process, state.bounds, self.rows, state.merit)
 
     def enriched(self, theta: Array, poorer: Any) -> Posterior:
         """With the sites as they are, which takes one pass."""
-        if not isinstance(self.solver, Inducing):
-            return poorer.extended(poorer.data, self.solver)
+        assert isinstance(self.solver, Inducing)
         guide = variational.Guide.of(poorer.process, [each.bound for each in poorer.latents])
         bound = variational.projected(guide, self.solver.points, self.whole.pieces)
         return summed.SummedPosterior(bound, poorer.data)

@@ -171,7 +171,8 @@ def _fit(reader: Reader, survey: Survey, with_gaps: int, rng: np.random.Generato
 
 def kept_rows(sample: Rows) -> Rows:
     """For the summary and plots, and as many as a check against exact inference would take."""
-    return sample.take(sample.sample(EXACT_UP_TO))
+    kept = min(len(sample), EXACT_UP_TO)
+    return sample.take(np.arange(kept) * len(sample) // kept)
 
 
 def _latent_pilot(

@@ -21,7 +21,7 @@ from covary.tables.frames import as_target
 from covary.tables.labels import Coding
 from covary.tables.schema import Input, Schema
 
-SAMPLE = 20_000  # rows
+SAMPLE = 20_000  # rows. Part of the file format: a model knows its table again by the sample
 MOST_LEVELS = 100_000
 
 
