@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covary.numerics import Array, shifted_log
+from covary.numerics import Array, Mask, shifted_log
 from covary.parameters import Guess, Parametrised, parameter
 
 
@@ -123,7 +123,7 @@ class FencedLog(ShiftedLog):
     def _inside(self, x: Array) -> Array:
         return np.clip(x, self.low, self.low + self.span)
 
-    def _is_inside(self, x: Array) -> Array:
+    def _is_inside(self, x: Array) -> Mask:
         return np.abs(x - self._inside(x)) <= 1e-12 * self.span  # low + span may round downward
 
     def forward(self, x: Array) -> Array:
