@@ -113,7 +113,7 @@ def overhead(options):
 
     whole._HELD_SHARE, lines = 0, []
     with workers(2):
-        for parts in (100, 1000):
+        for parts in (100, 400):
             seconds = measured(evaluation("table", 40_000, parts), 1)[0]
             lines.append([parts, figure(seconds), figure(500 * seconds / parts)])
     print_table(["Partitions", "An iteration, s", "A partition and pass, ms"], lines)

@@ -113,12 +113,12 @@ class PartitionedEvidence(Evidence):
         sample = self._on_sample()
         if not self.plan:
             return information(sample, theta) * (self.count / len(sample.rows))
-        tiles = self.plan.tiling.tiles.paired({0: None})
+        tiles = self.plan.tiling.tiles.picked([0])
         return tiles.map(_information_a_row, sample.space, theta).compute()[0] * self.count
 
 
-def _information_a_row(space: Any, theta: Array, pair: tuple[Tile, None]) -> Array:
-    rows = pair[0].rows
+def _information_a_row(space: Any, theta: Array, tile: Tile) -> Array:
+    rows = tile.rows
     return information(Evidence(space, rows, Vecchia()), theta) / len(rows)
 
 

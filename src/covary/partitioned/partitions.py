@@ -19,10 +19,14 @@ from covary.errors import CovaryWarning, collected_warnings
 from covary.numerics.memory import usable_bytes
 from covary.numerics.threads import add_up, blocks, own_threads
 
+# Graphs go unoptimised, since Dask's culling of delayed tasks takes the square of their number.
 _FAN = 8  # results that one task adds up, or sends pieces to
 
 # An inducing basis is broadcast as part of the graph on purpose: only so does it outlive a worker.
 _SETTINGS = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+
+
+type Step = partial[Any]
 
 
 class Sized:
@@ -71,34 +75,44 @@ class Capacity:
 class Partitions:
     """Pieces that are worked out anew at each use or, if `kept`, once for each cluster."""
 
-    def __init__(self, build: Callable[[], list[Any]], kept: bool = False) -> None:
-        self.build, self.is_kept = build, kept
-        self.release()
+    def __init__(
+        self, build: Callable[[], list[Any]], steps: tuple[Step, ...] = (), kept: bool = False
+    ) -> None:
+        self.build, self.steps, self.is_kept = build, steps, kept
+        self._held: tuple[Any, list[Any]] | None = None  # with the client whose workers hold them
 
     @classmethod
     def of(cls, pieces: list[Any]) -> Partitions:
         return cls(partial(list, pieces))
 
-    def release(self) -> None:
-        """Give the workers' memory back, until the next use."""
-        self._held: tuple[Any, list[Any]] | None = None
-
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_held": None}
 
-    def kept(self) -> Partitions:
-        return Partitions(self.build, kept=True)
+    def kept(self, wanted: bool = True) -> Partitions:
+        return Partitions(self.build, self.steps, wanted)
 
     def delayed(self) -> list[Any]:
-        if not self.is_kept:
-            return self.build()
-        if not self._held or self._held[0] is not _client():
-            self._held = _client(), _persisted(self.build())
-        return self._held[1]
+        if self._held and self._held[0] is _client():
+            return self._held[1]
+        pieces = self.build()
+        if self.steps:  # one task does them all, so a piece never travels in between
+            shared, name = dask.delayed(partial(_run, self.steps)), self.steps[-1].func.__name__
+            pieces = [dask.delayed(_call, name=name.strip("_"))(shared, each) for each in pieces]
+        if self.is_kept:
+            self._held = _client(), (pieces := _persisted(pieces))
+        return pieces
+
+    def _parts(self) -> tuple[Callable[[], list[Any]], tuple[Step, ...]]:
+        return (self.delayed, ()) if self.is_kept else (self.build, self.steps)
 
     def map(self, function: Callable[..., Any], *shared: Any) -> Partitions:
         """function(*shared, piece). What is shared travels once to each worker."""
-        return Partitions(partial(_mapped, partial(function, *shared), self))
+        build, steps = self._parts()
+        return Partitions(build, (*steps, partial(function, *shared)))
+
+    def picked(self, places: list[int]) -> Partitions:
+        build, steps = self._parts()
+        return Partitions(partial(_picked, build, places), steps)
 
     def paired(self, others: Partitions | dict[int, Any]) -> Partitions:
         """Each piece with its like among the others. A dict also picks the pieces."""
@@ -114,7 +128,7 @@ class Partitions:
 
     def compute(self) -> list[Any]:
         with dask.config.set(_SETTINGS):
-            return list(dask.compute(*self.delayed()))
+            return list(dask.compute(*self.delayed(), optimize_graph=False))
 
     def sum(self, function: Callable[..., tuple[Any, ...]], *shared: Any) -> tuple[Any, ...]:
         """The results, which are tuples, added up on the workers."""
@@ -137,7 +151,7 @@ def _persisted(pieces: list[Any]) -> list[Any]:
             return dask.delayed(_same)(piece)
 
     with dask.config.set(_SETTINGS):
-        return list(dask.persist(*map(placed, pieces, places, strict=False)))
+        return list(dask.persist(*map(placed, pieces, places, strict=False), optimize_graph=False))
 
 
 def _opaque(value: Any) -> Any:
@@ -150,13 +164,19 @@ def _same(value: Any) -> Any:
 
 
 def _call(job: Callable[[Any], Any], piece: Any) -> Any:
-    with own_threads:
-        return job(piece)
+    return job(piece)
 
 
-def _mapped(job: partial[Any], source: Partitions) -> list[Any]:
-    shared, name = dask.delayed(job), job.func.__name__.strip("_")
-    return [dask.delayed(_call, name=name)(shared, piece) for piece in source.delayed()]
+@own_threads
+def _run(steps: tuple[Step, ...], piece: Any) -> Any:
+    for step in steps:
+        piece = step(piece)
+    return piece
+
+
+def _picked(build: Callable[[], list[Any]], places: list[int]) -> list[Any]:
+    pieces = build()
+    return [pieces[k] for k in places]
 
 
 def _together(*pieces: Any) -> tuple[Any, ...]:

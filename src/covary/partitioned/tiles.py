@@ -137,7 +137,7 @@ class Plan:
     def trend(self, process: Process, once: bool = False) -> tuple[Trend, float, float]:
         """With the log Jacobian of the target's warp, and any jitter. If it is asked for only
         `once`, the workers do not keep the neighbours."""
-        terms = Partitions(self.terms.build) if once else self.terms
+        terms = self.terms.kept(False) if once else self.terms
         totals, count, jacobian = terms.sum(_sums, process)
         sums = Terms.add(totals)
         return sums.trend(round(count)), jacobian, sums.jitter

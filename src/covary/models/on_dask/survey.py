@@ -62,7 +62,7 @@ class Survey:
             warn(f"Left out {dropped:,} of {count + dropped:,} rows, where {name!r} is empty.")
         starts = accumulate(sizes[:, 0].tolist(), initial=0)
         places = {k: start for k, start in enumerate(starts) if k < len(sizes) and sizes[k, 0]}
-        parts = present.paired(places).map(_part)
+        parts = present.picked(list(places)).map(_part, places)
         progress.report(f"Sampling {count:,} rows")
         sample = _joined(parts.map(_sample, SAMPLE / count, seed).compute(), dropped)
         return cls(parts, len(places), count, seed, classes, sample)
@@ -119,13 +119,13 @@ def _sizes(classes: int, present: tuple[Batch, int]) -> list[int]:
     return [len(y), present[1], *(np.bincount(y.astype(int), minlength=classes) if classes else ())]
 
 
-def _part(placed: tuple[tuple[Batch, int], int]) -> Part:
+def _part(starts: dict[int, int], present: tuple[Batch, int]) -> Part:
     def read(batch: Batch) -> Labelled:
         facts = dict(batch.facts)
         return Labelled.read(batch.X, facts.pop("y").reset_index(drop=True), **facts)
 
-    (batch, _), start = placed
-    return Part(batch.number, start, located(read, batch))
+    batch = present[0]
+    return Part(batch.number, starts[batch.number], located(read, batch))
 
 
 def _sample(share: float, seed: int, part: Part) -> Labelled:
