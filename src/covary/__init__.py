@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from covary.parameters import Param as Param
     from covary.tables.reading import read_table as read_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "BayesianLinearRegression": "models.linear",

@@ -136,7 +136,9 @@ class FencedLog(ShiftedLog):
         return np.where(self._is_inside(x), super().log_slope(x), 0.0)
 
     def pull_back(self, x: Array, by_warped: Array, by_log_slope: Array | float) -> list[float]:
-        return super().pull_back(self._inside(x), by_warped, by_log_slope * self._is_inside(x))
+        return super().pull_back(
+            self._inside(x), by_warped, np.where(self._is_inside(x), by_log_slope, 0.0)
+        )
 
     def guesses(self, x: Array) -> list[Guess]:
         return super().guesses(np.where(self._is_inside(x), x, np.median(self._inside(x))))
