@@ -14,6 +14,7 @@ from covary.models import archive
 from covary.models.estimator import Estimator
 from covary.models.explaining import Explaining
 from covary.models.on_dask import by_partition
+from covary.models.scoring import Scoring
 from covary.models.tabulating import Tabulating
 from covary.numerics import Array
 from covary.tables.frames import as_fact, as_table, as_target, as_variances, row_names
@@ -72,7 +73,7 @@ class Supervised(Explaining, Tabulating, Estimator):
         self.target_name_, self.n_dropped_ = target, dropped
 
 
-class Regressor(RegressorMixin, Supervised):
+class Regressor(Scoring, RegressorMixin, Supervised):
     @abstractmethod
     def predict_dist(self, X: Any, *, latent: bool = False, noise: Any = None) -> Distribution: ...
 

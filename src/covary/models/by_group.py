@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -22,6 +22,7 @@ from covary.models.estimator import Estimator
 from covary.models.linear import BayesianLinearRegression
 from covary.models.on_dask import by_partition
 from covary.models.regressor import GPRegressor
+from covary.models.scoring import Scoring
 from covary.models.tabulating import class_columns
 from covary.numerics import Array, Indices
 from covary.numerics.jobs import run_jobs
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 _KINDS = GPRegressor, GPClassifier, BayesianLinearRegression, DeepGPRegressor
 
 
-class ByGroup(Estimator):
+class ByGroup(Scoring, Estimator):
     """A separate fit of `model` for each group of rows, such as each shop, sensor or patient.
 
     Parameters
@@ -199,11 +200,6 @@ class ByGroup(Estimator):
             X, lambda model, rows, known: model.predict_table(rows, level, **known), **keywords
         )
         return _in_order(parts)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² over all the rows or, for classes, the share that is right."""
-        mixin = ClassifierMixin if is_classifier(self) else RegressorMixin
-        return mixin.score(self, X, y, sample_weight)
 
     def summary(self) -> Summary:
         """A line for each group, with how well it is predicted. Print it."""

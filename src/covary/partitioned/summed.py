@@ -14,11 +14,15 @@ from covary.solvers.inducing_bound import Bound, InducingPosterior
 from covary.solvers.inducing_sums import Basis, Sums
 
 
+class _NotHere(InputError, AttributeError):
+    """`dir`, and so a notebook, asks a model for all its properties."""
+
+
 class WithoutRows:
     """For a posterior whose `data` are only a sample of the rows that it was given."""
 
     def solve(self, *_: Any) -> NoReturn:
-        raise InputError(
+        raise _NotHere(
             "This needs a number for each training row, and after a fit on Dask those are not "
             "here. Fit the model to a table in memory."
         )

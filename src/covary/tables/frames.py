@@ -21,6 +21,11 @@ def as_table(X: Any) -> pd.DataFrame | Array:
     """A data frame, or a 2-D array if X holds only numbers and has no names."""
     if issparse(X):
         raise InputError("X is a sparse matrix, and covary needs dense data. Pass X.toarray().")
+    if hasattr(X, "to_delayed"):  # NumPy would fetch all of it, without the columns' names
+        raise InputError(
+            "This takes a table in memory, not a Dask collection. Pass X.compute(), or a part of "
+            "it such as X.sample(frac=0.01).compute(), with y from the same rows."
+        )
     if isinstance(X, pd.Series | pd.Index):
         X = X.to_frame()
     elif hasattr(X, "to_pandas"):  # Polars and Arrow

@@ -15,6 +15,7 @@ from covary.kernels import Kernel
 from covary.means import Mean
 from covary.models import stored_gp
 from covary.models.archive import Document
+from covary.models.on_dask import is_dask
 from covary.models.on_dask.gp import PartitionedGP, Reader, kept_rows
 from covary.models.on_dask.survey import Survey
 from covary.models.specification import Specification
@@ -106,6 +107,8 @@ def give_rows(model: Any, X: Any, y: Any, facts: dict[str, Any] | None = None) -
     """Let an opened model use the table that it was fitted to."""
     if not isinstance(fitted := getattr(model, "_fitted", None), PartitionedGP):
         raise InputError("Only a GP that was fitted on Dask takes its rows again. Leave them out.")
+    if not is_dask(X, y):
+        raise InputError("rows must be Dask collections, such as dask.dataframe.from_pandas gives.")
     with collected_warnings():  # the fit gave them
         survey = Survey.of(X, y, fitted.whole.seed, getattr(model, "_coding", None), **facts or {})
     same = survey.count == fitted.whole.count

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from covary import progress
-from covary.errors import InputError, warn
+from covary.errors import InputError, collected_warnings, warn
 from covary.likelihoods.labels import MOST_CLASSES
 from covary.models.base import Labelled
 from covary.models.on_dask import is_dask
@@ -17,6 +18,8 @@ from covary.models.on_dask.batches import Batch, batches, located
 from covary.numerics import Array
 from covary.partitioned.partitions import Partitions
 from covary.partitioned.whole import chances
+from covary.tables.categories import read_labels
+from covary.tables.column import Column
 from covary.tables.frames import as_target
 from covary.tables.labels import Coding
 from covary.tables.schema import Input, Schema
@@ -78,9 +81,16 @@ class Survey:
         """With the sample's points, and how many rows have gaps. The sample says what kind each
         column is, and a pass finds its range or its levels."""
         progress.report(f"Reading the columns of {self.count:,} rows")
-        kinds = Schema.learn(self.sample.table, mark_gaps)[0]
+        with collected_warnings() as messages:
+            kinds = Schema.learn(self.sample.table, mark_gaps)[0]
+        scope = f"In a sample of {len(self.sample.y):,} of the {self.count:,} rows: "
+        for message in messages:
+            warn(message if self.is_whole else scope + message)
         blank = replace(kinds, inputs=tuple(replace(c, levels=()) for c in kinds.inputs))
         inputs, gaps = self.map(_seen, blank).reduced(_merged)
+        sampled = blank.read(self.sample.table)[1].inputs
+        columns = (column for _, column in pd.DataFrame(self.sample.table).items())
+        inputs = tuple(map(_respelled, inputs, kinds.inputs, sampled, columns, strict=True))
         schema = replace(kinds, inputs=inputs)
         return schema, schema.read(self.sample.table)[0], gaps
 
@@ -151,6 +161,17 @@ def _joined(samples: list[Labelled], dropped: int) -> Labelled:
         dropped,
         {name: np.concatenate([sample.facts[name] for sample in samples]) for name in first.facts},
     )
+
+
+def _respelled(found: Input, chosen: Input, sampled: Input, column: pd.Series) -> Input:
+    """With one spelling of each label, as in memory. `chosen` has the sample's commonest."""
+    if found.kind != "category" or isinstance(column.dtype, pd.CategoricalDtype):
+        return found
+    unsampled = sorted(set(found.levels) - set(sampled.levels))
+    labels = pa.array([*chosen.levels, *unsampled])
+    if unsampled:
+        labels = read_labels(Column(labels, found.name, pd.RangeIndex(len(labels))), merge=True)
+    return replace(found, levels=tuple(sorted(set(labels.fill_null("").to_pylist()))))
 
 
 type Seen = tuple[tuple[Input, ...], int]
