@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import covary
 from covary import BayesianLinearRegression, CovaryWarning, InputError
+from covary.cli.source import Source
 from covary.models.on_dask import survey
 
 
@@ -87,3 +88,8 @@ def test_a_named_solver_on_few_labels_is_checked_against_exact_inference(table, 
 def test_a_notebook_can_list_a_models_attributes(table):
     model = covary.GPRegressor("RBF()", solver="inducing", hyperparameters="fixed")
     assert "dual_coef_" not in dir(model.fit(*split(table[["a", "y"]][:40], 2)))
+
+
+def test_other_commands_say_which_take_a_folder(tmp_path):
+    with pytest.raises(InputError, match="only covary fit and covary predict"):
+        Source(str(tmp_path)).read()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from covary.cli import options
+from covary.errors import InputError
 from covary.tables.names import find_columns, match_names
 
 if TYPE_CHECKING:
@@ -34,6 +35,11 @@ class Source:
     def read(self) -> Cells:
         from covary.tables.reading import read_cells
 
+        if self.is_folder:
+            raise InputError(
+                f"{self.path} is a folder, and only covary fit and covary predict take one, of "
+                "Parquet files. Give one file."
+            )
         return read_cells(**{name: v for name, v in vars(self).items() if name != "missing"})
 
 
