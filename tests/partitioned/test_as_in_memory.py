@@ -82,12 +82,20 @@ def test_a_named_solver_on_few_labels_is_checked_against_exact_inference(table, 
     expected = model.fit(*split(table)).predict_proba(table)
     assert_allclose(model.fit(*split(table, 2)).predict_proba(table), expected, atol=0.01)
     assert model._fitted.solver_report.against == "exact inference"
-    assert "predict" in dir(model)
+    assert model.score(*split(table, 2)) == model.score(*split(table))
 
 
 def test_a_notebook_can_list_a_models_attributes(table):
     model = covary.GPRegressor("RBF()", solver="inducing", hyperparameters="fixed")
     assert "dual_coef_" not in dir(model.fit(*split(table[["a", "y"]][:40], 2)))
+
+
+def test_a_check_says_that_its_rows_are_a_sample(table, monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLE", 3100)
+    table = pd.concat([table[["a", "y"]] + k / 7 for k in range(6)], ignore_index=True)
+    model = covary.GPRegressor("RBF()", solver=covary.solvers.Inducing(8), hyperparameters="fixed")
+    model.fit(*split(table, 2))
+    assert "sample of its 3,600" in str(model.check(cv=2))
 
 
 def test_other_commands_say_which_take_a_folder(tmp_path):

@@ -17,6 +17,7 @@ from covary.models import archive, describing_classes
 from covary.models.base import Labelled
 from covary.models.gp import GPModel
 from covary.models.on_dask import by_partition, is_dask
+from covary.models.scoring import Scoring
 from covary.models.specification import Specification
 from covary.numerics import Array
 from covary.numerics.threads import own_threads
@@ -33,7 +34,7 @@ def _has_probabilities(model: GPClassifier) -> bool:
     return not (isinstance(given, Hinge) or str(given).lower().startswith("hinge"))
 
 
-class GPClassifier(ClassifierMixin, GPModel):
+class GPClassifier(Scoring, ClassifierMixin, GPModel):
     """Calibrated probabilities for two or more classes, from arrays or data frames in raw units.
 
     Parameters

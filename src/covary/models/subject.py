@@ -31,7 +31,9 @@ def examples_of(model: Any, X: Any, y: Any, facts: Mapping[str, Any]) -> Example
         points, targets, kept_facts = _kept(model)
         table, facts = model.schema_.write(points), kept_facts | dict(facts)
         examples = Examples.read(table, targets, is_classifier(model), facts)
-        return replace(examples, out_of=getattr(model, "n_samples_seen_", 0))
+        whole = getattr(getattr(model, "_fitted", None), "whole", None)  # of a GP on Dask
+        seen = whole.count if whole else getattr(model, "n_samples_seen_", 0)
+        return replace(examples, out_of=seen)
     return _with_facts_of(model, _given(X, y, is_classifier(model), facts))
 
 
