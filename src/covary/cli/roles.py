@@ -123,6 +123,7 @@ def model_inputs(
         numbers=set(named("number")) - set(truths),
         dates=named("date"),
         missing=missing,
+        lowest={name: column.low for name, column in used.items()},
     )
     table = table.set_axis([column.name for column in used.values()], axis=1)
     return table.reindex(columns=schema.names), named("category")

@@ -14,6 +14,7 @@ _ERRORS = r"#(?:n/[ad]|nv|(?-i:[¡¿]?[A-ZÉ/]{3,9})0?[!?])"  # a spreadsheet's,
 NEVER_A_LABEL = rf"n/a|<na>|(?-i:NaN|nan|NULL|NaT|\\N)|{_ERRORS}"
 ENUMERATED = r"\d\d?(?:[.):] *| +)(?:[-–=<>] *)?[^\d.,±%][^±]+"  # as in surveys: 1. White
 _FEWEST_TO_SUSPECT = 8  # labels that start with a digit
+_LONGEST_SYMBOL = 3  # letters
 
 
 def read_labels(column: Column, merge: bool) -> pa.Array:
@@ -81,6 +82,16 @@ def _merged(column: Column, labels: pa.Array, codes: pa.Array) -> pa.Array:
     if apart:
         flag_alike(column.name, labels.take(apart))
     return labels.take(chosen)
+
+
+def may_mean(name: str, label: str, level: str) -> bool:
+    """Whether a label that the fit never saw is this level of it, which is loosely the same."""
+    if _are_one(_respaced(pa.array([label, level])).to_pylist()):
+        return True
+    if len(level) <= _LONGEST_SYMBOL and {label, level} != {level.lower(), level.upper()}:
+        return False  # Co and CO, or mPa and MPa
+    warn(f"Column {name!r} has {label!r}, which is read as the fit's {level!r}.")
+    return True
 
 
 def _are_one(spellings: list[str]) -> bool:

@@ -38,8 +38,10 @@ def after_dates(text: pa.Array) -> tuple[np.ndarray, pa.Array]:
 
 
 def looks_like_time(text: pa.Array) -> np.ndarray:
-    """A column of nothing but 1:10, 1:20 and so on holds ratios."""
-    return matches(text, _ALONE) & ~matches(text, r"1:\d+").all()
+    """A column of nothing but 1:10, 1:20 and so on holds ratios, as does one of 70:30 and 50:50."""
+    shares = Parts.of(text, r"(?P<one>\d{1,3}):(?P<other>\d{1,3})")
+    percentages = (shares.number("one") + shares.number("other") == 100).all()
+    return matches(text, _ALONE) & ~(matches(text, r"1:\d+").all() | percentages)
 
 
 def to_days(text: pa.Array) -> np.ndarray:

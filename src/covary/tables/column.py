@@ -23,7 +23,7 @@ def option(name: str, value: object) -> str:
     flag, keyword = f"--{name.replace('_', '-')}", f"{name}={value!r}"
     if name in ("category", "missing"):
         keyword = f"{name.replace('category', 'categories')}={[value]!r}"
-    plain = all(letter.isalnum() or letter in "_-.," for letter in str(value))
+    plain = value != "" and all(letter.isalnum() or letter in "_-.," for letter in str(value))
     return f"{flag} {value if plain else repr(value)} ({keyword} in Python)"
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from covary.errors import warn
 from covary.numerics import Array
 from covary.numerics.rounding import decimal_places
-from covary.tables.categories import flag_unread_values, loosely
+from covary.tables.categories import flag_unread_values, loosely, may_mean
 from covary.tables.cells import convert_column
 from covary.tables.clocks import MICROSECONDS_A_DAY
 from covary.tables.dates import are_coded
@@ -116,8 +116,9 @@ class Input:
         level_of: dict[str, str | None] = {}
         for key, level in zip(loosely(pa.array(self.levels)).to_pylist(), self.levels, strict=True):
             level_of[key] = None if key in level_of else level
-        meant = dict(zip(new, map(level_of.get, loosely(pa.array(new)).to_pylist()), strict=True))
-        return [meant.get(label) or label for label in labels]
+        near = zip(new, map(level_of.get, loosely(pa.array(new)).to_pylist()), strict=True)
+        meant = {typed: like for typed, like in near if like and may_mean(self.name, typed, like)}
+        return [meant.get(label, label) for label in labels]
 
     def write(self, values: Array) -> Any:
         """Undoes `read`. An unused column comes back empty."""

@@ -14,12 +14,15 @@ from covary.tables.kinds import is_empty
 from covary.tables.sample import HEAD, Sample
 
 _TOTAL = r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totaal|totale):?"
+_SUBTOTAL = r"(?:.+ |sub)total"
+_MEAN = r"(?:mean|average|avg|mittelwert|moyenne|media|promedio):?"
 _STATISTIC = (
-    r"(?:mean|average|avg|median|s\.?[de]\.?m?|st(?:an)?d(?:ard)?\.? ?(?:dev(?:iation)?|ev)?\.?"
-    r"|min(?:imum)?|max(?:imum)?|count|n|mittelwert|moyenne|media|promedio):?"
+    rf"{_MEAN}|(?:median|s\.?[de]\.?m?|st(?:an)?d(?:ard)?\.? ?(?:dev(?:iation)?|ev)?\.?"
+    r"|min(?:imum)?|max(?:imum)?|count|n):?"
 )
 _MOST_UNIT_ROWS = 3
 _FEWEST_TO_ADD_UP = 3
+_ROUNDING = 0.005  # as a share of a sum or a mean
 
 
 def without_title(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
@@ -81,14 +84,16 @@ def without_totals(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
     summary = np.arange(len(rows)) >= _start_of_summary(grid, rows, width)
     label = grid.take(rows, 0)
     if summary.any():  # a spreadsheet's subtotals come with a grand total
-        summary |= matches(label, r"(?:.+ |sub)total")
-    summary[0] |= matches(label[:1], _TOTAL)[0] and matches(label, _TOTAL).sum() == 1
+        summary |= matches(label, _SUBTOTAL)
+    if matches(label[:1], _TOTAL)[0] and matches(label, _TOTAL).sum() == 1:
+        body = rows[1:][~summary[1:]]
+        summary[0] |= _among_values(grid, body, 0) or _is_total(grid, body, rows[:1], width)
     if summary.all() or not summary.any():
         return rows
     left = rows[summary]
     warn(
         f"Line {listing(grid.lines[left])} ({listing(grid.row(left[0]), 3)}) is left out as a "
-        "total or a summary of the other rows."
+        "total or a summary of the other rows. If it is data, give it another label."
     )
     return rows[~summary]
 
@@ -101,27 +106,67 @@ def _start_of_summary(grid: Grid, rows: np.ndarray, width: int) -> int:
     start = max(len(rows) - int(np.append(named, False).argmin()), 1)
     if start == len(rows):
         unlabelled = column and not is_empty(grid.take(rows[:-1], 0)).any()
-        return start - bool(unlabelled and _sums_up(grid, rows[:-1], rows[-1:], width))
+        return start - bool(unlabelled and _agrees(grid, rows[:-1], rows[-1:], width, "sum"))
     if mask(pc.is_in(label[:start], label[start:])).any():  # they are labels like the others
         return len(rows)
-    among_values = Sample.of(grid, rows[:start][-20:], column + 1).measured[column]
+    body, last = rows[:start], rows[start:]
     apart = rows[start] - rows[start - 1] > 1 and rows[start - 1] - rows[0] < 1.5 * start - 1
-    if among_values or apart or _sums_up(grid, rows[:start], rows[start:], width):
+    means, totals = last[matches(label[start:], _MEAN)], matches(label[start:], _TOTAL)
+    if apart or _among_values(grid, body, column) or _agrees(grid, body, means, width, "mean"):
         return start
-    return start + int(np.append(matches(label[start:], _TOTAL), True).argmax())
+    body = body[~matches(label[:start], _SUBTOTAL)]
+    if totals.any() and _is_total(grid, body, last[totals], width):
+        return start + int(totals.argmax())
+    return len(rows)
 
 
-def _sums_up(grid: Grid, body: np.ndarray, last: np.ndarray, width: int) -> bool:
-    """Whether one of the last rows holds the sum or the mean of each column that it fills."""
-    if len(body) < _FEWEST_TO_ADD_UP:
+def _among_values(grid: Grid, body: np.ndarray, column: int) -> bool:
+    return len(body) > 0 and bool(Sample.of(grid, body[-20:], column + 1).measured[column])
+
+
+def _is_total(grid: Grid, body: np.ndarray, called: np.ndarray, width: int) -> bool:
+    """Total is also a firm, an eclipse and an operation, so the name is not enough.
+
+    One column of sums is, since others may hold rates. A sum may cover rows that are not shown.
+    """
+    above, claimed = _numbers(grid, body, called, width)
+    low, high, total = (above.agg(how).to_numpy(float) for how in ("min", "max", "sum"))
+    with np.errstate(all="ignore"):
+        covers = (low >= 0) & (claimed > high) & (claimed >= 0.95 * total)
+        exact = np.isclose(claimed, total, _ROUNDING) & (total != high) & (total != low)
+    if ((covers | exact) & (len(body) > 1)).any() or _agrees(grid, body, called, width, "mean"):
+        return True
+    warn(
+        f"Line {grid.lines[called[0]]} ({listing(grid.row(called[0]), 3)}) is no sum of the other "
+        "rows, so it is read as data."
+    )
+    return False
+
+
+def _agrees(grid: Grid, body: np.ndarray, last: np.ndarray, width: int, how: str) -> bool:
+    """Whether one of the last rows holds the "sum", or the "mean", of each column that it fills."""
+    if len(body) < _FEWEST_TO_ADD_UP or not len(last):
         return False
+    above, claimed = _numbers(grid, body, last, width)
+    with np.errstate(all="ignore"):
+        true = above.agg(how).to_numpy(float)
+        close = np.isclose(claimed, true, _ROUNDING)
+        if how == "mean":  # where values differ little, any of them is close to their mean
+            close &= np.abs(claimed - true) <= 0.1 * above.std().to_numpy(float) + 1e-9 * abs(true)
+        else:  # a column of sums may stand beside one of means
+            either = close | np.isclose(claimed, above.mean().to_numpy(float), _ROUNDING)
+            close = either & (close & (true != 0)).any(axis=1, keepdims=True)
+    return bool(((close | np.isnan(claimed)).all(axis=1) & close.any(axis=1)).any())
+
+
+def _numbers(
+    grid: Grid, body: np.ndarray, last: np.ndarray, width: int
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Those of both sets of rows, in the columns where the last have any."""
     rows = np.append(body, last)
     columns = np.flatnonzero(Sample.of(grid, last, width).value.any(axis=0))[:20]
     values = np.empty((len(rows), len(columns)))
     for k, at in enumerate(columns):
         cells = Column(grid.take(rows, at), "", pd.Index(rows))
         values[:, k] = numerals.to_floats(numerals.plain_numbers(cells, None, ".")[0])
-    above, claimed = pd.DataFrame(values[: len(body)]), values[len(body) :]
-    with np.errstate(all="ignore"):
-        agrees = np.isclose(claimed, above.sum(), 0.005) | np.isclose(claimed, above.mean(), 0.005)
-    return bool(((agrees | np.isnan(claimed)).all(axis=1) & agrees.any(axis=1)).any())
+    return pd.DataFrame(values[: len(body)]), values[len(body) :]

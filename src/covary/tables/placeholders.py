@@ -14,19 +14,24 @@ _SURE = r"-99\.?9[\d.]*"  # nothing is measured as -999 or -99.99 far from all e
 _LIKELY = r"-9\.?9+|999[\d.]*"
 
 
-def without_placeholders(column: pd.Series) -> pd.Series:
+def without_placeholders(column: pd.Series, lowest_real: float) -> pd.Series:
     """For text and sheets, which often have no other way to say that a number is missing."""
     values = column.to_numpy()
     low = np.fmin.reduce(values, initial=0)
-    if not re.fullmatch(_SURE, f"{low:.12g}") or (marked := _standing_out(values, low)) is None:
-        flag_placeholders(values, column.name, column)
+    suspect = low < lowest_real and re.fullmatch(_SURE, f"{low:.12g}")
+    if not suspect or (marked := _standing_out(values, low)) is None:
+        flag_placeholders(values, column.name, column, lowest_real)
         return column
-    warn(f"{_seen(column.name, low, column, marked)} It is read as an empty cell.")
-    return without_placeholders(column.mask(marked))
+    warn(
+        f"{_seen(column.name, low, column, marked)} It is read as an empty cell. If it was "
+        f"measured, pass {option('missing', '')}."
+    )
+    return without_placeholders(column.mask(marked), lowest_real)
 
 
-def flag_placeholders(values: Array, name: object, table: Any) -> None:
-    for extreme in (np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)):
+def flag_placeholders(values: Array, name: object, table: Any, lowest_real: float = np.inf) -> None:
+    low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    for extreme in (low, high) if low < lowest_real else (high,):
         if (marked := _standing_out(values, extreme)) is not None:
             from_file = isinstance(table, pd.Series | pd.DataFrame) and table.index.name == "line"
             way = f"pass {option('missing', f'{extreme:.12g}')}" if from_file else "make it NaN"
@@ -42,6 +47,8 @@ def _standing_out(values: Array, extreme: float) -> Mask | None:
     if len(others := values[~marked & np.isfinite(values)]) < 2:
         return None
     gap, spread = np.abs(others - extreme).min(), np.ptp(others)
+    if 10 * gap < abs(extreme):  # a longitude of -99.9 beside -97
+        return None
     surely = re.fullmatch(_SURE, shown) and (4 * gap > spread or others.min() >= 0)
     return marked if surely or gap > spread else None
 

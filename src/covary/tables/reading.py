@@ -1,11 +1,12 @@
 """Files to data frames, in two steps: find the cells, then convert each column."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from covary.errors import InputError, listing
@@ -49,8 +50,12 @@ class Cells:
         dates: Iterable[str] = (),
         missing: Iterable[object] = (),
         columns: Iterable[str] | None = None,
+        lowest: Mapping[str, float] | None = None,
     ) -> pd.DataFrame:
-        """The columns as numbers, dates or text. The arguments are those of `read_table`."""
+        """The columns as numbers, dates or text. The arguments are those of `read_table`.
+
+        Down to a column's `lowest`, its numbers are known to be real, and are no placeholders.
+        """
         kinds: dict[str, Kind] = {}
         forced: dict[Kind, Iterable[str]] = {"text": categories, "number": numbers, "date": dates}
         for kind, wanted in forced.items():
@@ -59,7 +64,8 @@ class Cells:
                 raise InputError(f"{listing(both)} cannot be both {kinds[both[0]]} and {kind}.")
             kinds |= dict.fromkeys(names, kind)
         names = self.names if columns is None else self._find(columns)
-        missing = list(missing) if isinstance(missing, Iterator) else missing
+        missing = [missing] if isinstance(missing, str | int | float) else list(missing)
+        guess_gaps = self.has_placeholders and "" not in [m for m in missing if isinstance(m, str)]
         # Stored categories stay, since labels like "1" would otherwise be read as numbers.
         for name in names:
             if self.raw[name].dtype == "category":
@@ -87,8 +93,8 @@ class Cells:
                 column = convert(cells, kinds.get(name))
                 if kinds.get(name) == "text":
                     column = column.astype("category")
-                elif column.dtype.kind == "f" and self.has_placeholders:
-                    column = without_placeholders(column)
+                elif column.dtype.kind == "f" and guess_gaps:
+                    column = without_placeholders(column, (lowest or {}).get(name, np.inf))
                 converted[name] = column
         return pd.DataFrame(converted, index=self.raw.index, copy=False)
 
@@ -145,7 +151,7 @@ def read_table(
     categories, numbers, dates
         Columns that must be read as text, as numbers and as dates.
     missing
-        More spellings of an empty cell, such as "-99.99".
+        More spellings of an empty cell, such as "ND". With "" among them, -999 stays a number.
     columns
         The only columns to convert and return.
 
