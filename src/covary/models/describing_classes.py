@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from covary.diagnose.classes import validate_classes
-from covary.models import describing
+from covary.models import describing, plotting_fit
 from covary.numerics import Array, Indices
 from covary.numerics.threads import own_threads
 from covary.report import classes
@@ -57,7 +57,7 @@ def plot(model: GPClassifier) -> Figure:
         with own_threads:
             mode = model._ensemble.mode.latent_mean(rows.X, rows.H) + rows.offset
         return classes.plot_outcomes(target, names, y, (mode > 0).astype(np.int64), None)
-    if only := describing.only_input(model.schema_, rows.X):
+    if only := plotting_fit.only_input(model.schema_, rows.X):
 
         def predict(grid: Array) -> Array:
             return model.predict_dist(only.table(grid)).probabilities  # type: ignore[attr-defined]

@@ -6,7 +6,7 @@ import numpy as np
 
 from covary.diagnose.validation import LEVEL, coverage
 from covary.distributions import Distribution
-from covary.models.describing import plot_over_input
+from covary.models.plotting_fit import plot_over_input
 from covary.numerics import Array
 from covary.numerics.threads import own_threads
 from covary.report import plots

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from covary.diagnose.validation import LEVEL, validate
-from covary.models.describing import plot_over_input
+from covary.models.plotting_fit import plot_over_input
 from covary.report import plots
 from covary.report.rows import table_facts
 from covary.report.summary import Fact, Listing, Summary

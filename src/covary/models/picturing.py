@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from covary.diagnose.influence import Response
 from covary.errors import InputError, choices, listing
-from covary.models.describing import plot_over_input
+from covary.models.plotting_fit import plot_over_input
 from covary.models.subject import examples_of, is_additive, responses_of
 from covary.numerics import Array
 from covary.numerics.random import generator

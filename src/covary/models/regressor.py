@@ -9,7 +9,7 @@ from covary.errors import InputError
 from covary.inference.approximation import Approximation
 from covary.kernels import Kernel
 from covary.likelihoods import Likelihood
-from covary.models import describing, outputs, slopes
+from covary.models import describing, outputs, plotting_fit, slopes
 from covary.models.base import Labelled, Regressor
 from covary.models.gp import GPModel
 from covary.models.on_dask import is_dask
@@ -225,7 +225,7 @@ class GPRegressor(Regressor, GPModel):
 
     @by_outputs
     def plot(self) -> Figure:
-        return describing.plot(self)
+        return plotting_fit.plot(self)
 
     @property
     @by_outputs
