@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_info
 
 import covary
 from covary.cli import main
+from covary.numerics.threads import own_threads
 
 pytestmark = pytest.mark.filterwarnings("ignore::covary.CovaryWarning")
 
@@ -62,6 +63,13 @@ def test_an_interrupted_fit_leaves_the_earlier_one(name):
         interrupted(partial(model.fit, 9 * X, CASES[name].target(y)), at)
         assert_array_equal(answer(name, model), expected(name))
     assert threadpool_info() == limits
+
+
+def test_an_interrupt_at_any_moment_gives_the_threads_back():
+    limits, job = threadpool_info(), own_threads(lambda: None)
+    for at in range(1, interrupted(job) + 1):
+        interrupted(job, at)
+        assert threadpool_info() == limits
 
 
 @pytest.mark.parametrize("name", KINDS[:7])

@@ -140,7 +140,7 @@ def test_vecchia_by_tiles_is_near_vecchia_on_one_machine(order, parts, monkeypat
     model = GPRegressor(
         "Matern(1.5, lengthscale=0.4)", noise=0.04, hyperparameters="fixed", solver=Vecchia()
     )
-    new = rng.uniform(0, 4, (300, 2))
+    new = rng.uniform(0, 4, (3000, 2))
     value, (mean, std) = model.fit(X, y).log_marginal_likelihood(), model.predict(new, True)
     model.fit(da.from_array(X, (-(-len(X) // parts), 2)), da.from_array(y))
     assert len(model._fitted.whole.layout) == parts
@@ -151,7 +151,7 @@ def test_vecchia_by_tiles_is_near_vecchia_on_one_machine(order, parts, monkeypat
     )
     assert np.linalg.norm(tiled_mean - truth) < 1.03 * np.linalg.norm(mean - truth)
     assert_allclose(tiled_std, std, rtol=0.02)
-    same(da.compute(*model.predict(da.from_array(new, (70, 2)), True)), model.predict(new, True))
+    same(da.compute(*model.predict(da.from_array(new, (700, 2)), True)), model.predict(new, True))
     joint = model.predict_dist(new[:20], latent=True)
     assert_allclose(joint.cov.diagonal(), joint.var, rtol=0.05)
 

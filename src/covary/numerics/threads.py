@@ -55,16 +55,26 @@ class _OwnThreads(ContextDecorator):
         with self.lock:
             if not self.users:
                 self.limits = [library.get_num_threads() for library in _blas_libraries()]
-                for library in _blas_libraries():
-                    _set_threads(library, 1)
+                try:
+                    self._allow([1] * len(self.limits))
+                except KeyboardInterrupt:  # or the process would keep one thread for good
+                    self._allow(self.limits)
+                    raise
             self.users += 1
 
     def __exit__(self, *exception: object) -> None:
         with self.lock:
             self.users -= 1
             if not self.users:
-                for library, limit in zip(_blas_libraries(), self.limits, strict=True):
-                    _set_threads(library, limit)
+                try:
+                    self._allow(self.limits)
+                except KeyboardInterrupt:
+                    self._allow(self.limits)
+                    raise
+
+    def _allow(self, counts: list[int]) -> None:
+        for library, count in zip(_blas_libraries(), counts, strict=True):
+            _set_threads(library, count)
 
 
 own_threads = _OwnThreads()

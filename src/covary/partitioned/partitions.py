@@ -5,11 +5,12 @@ worker held, and no digit changes.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, is_dataclass
 from functools import partial
 from itertools import cycle
 from typing import Any, Self
+from uuid import uuid4
 
 import dask
 import distributed
@@ -21,6 +22,8 @@ from covary.numerics.threads import add_up, blocks, own_threads
 
 # Graphs go unoptimised, since Dask's culling of delayed tasks takes the square of their number.
 _FAN = 8  # results that one task adds up, or sends pieces to
+_KEPT = "kept-"
+_UNSTOLEN = "split-stage"  # by default Dask lets no worker steal a task of this name
 
 # An inducing basis is broadcast as part of the graph on purpose: only so does it outlive a worker.
 _SETTINGS = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
@@ -96,8 +99,8 @@ class Partitions:
             return self._held[1]
         pieces = self.build()
         if self.steps:  # one task does them all, so a piece never travels in between
-            shared, name = dask.delayed(partial(_run, self.steps)), self.steps[-1].func.__name__
-            pieces = [dask.delayed(_call, name=name.strip("_"))(shared, each) for each in pieces]
+            shared = dask.delayed(partial(_run, self.steps))
+            pieces = [_beside(piece, _call, shared) for piece in pieces]
         if self.is_kept:
             self._held = _client(), (pieces := _persisted(pieces))
         return pieces
@@ -144,14 +147,31 @@ class Partitions:
 def _persisted(pieces: list[Any]) -> list[Any]:
     """Dealt out to the workers in turn, since all later work follows the pieces."""
     threads = _client().nthreads() if _client() else {}
-    places = cycle([worker for worker in sorted(threads) for _ in range(threads[worker])] or [None])
+    places = cycle([worker for worker in sorted(threads) for _ in range(threads[worker])] or [""])
 
-    def placed(piece: Any, worker: str | None) -> Any:
-        with dask.annotate(workers=worker, allow_other_workers=True) if worker else nullcontext():
-            return dask.delayed(_same)(piece)
+    name = f"{_KEPT}{uuid4().hex}"
+
+    def placed(number: int, worker: str) -> Any:
+        with _on(worker):
+            return dask.delayed(_same)(pieces[number], dask_key_name=(name, number, worker))
 
     with dask.config.set(_SETTINGS):
-        return list(dask.persist(*map(placed, pieces, places, strict=False), optimize_graph=False))
+        kept = map(placed, range(len(pieces)), places, strict=False)
+        return list(dask.persist(*kept, optimize_graph=False))
+
+
+def _on(worker: str) -> AbstractContextManager[Any]:
+    """If that worker has died, any other will do."""
+    return dask.annotate(workers=worker, allow_other_workers=True) if worker else nullcontext()
+
+
+def _beside(piece: Any, function: Callable[..., Any], other: Any) -> Any:
+    """function(piece, other). If the piece is kept, on its worker: to even out the last seconds
+    of a pass, Dask would send the rows to another."""
+    if not str(piece.key[0]).startswith(_KEPT):
+        return dask.delayed(function)(piece, other)
+    with _on(piece.key[2]):
+        return dask.delayed(function)(piece, other, dask_key_name=f"{_UNSTOLEN}-{uuid4().hex}")
 
 
 def _opaque(value: Any) -> Any:
@@ -163,7 +183,7 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _call(job: Callable[[Any], Any], piece: Any) -> Any:
+def _call(piece: Any, job: Callable[[Any], Any]) -> Any:
     return job(piece)
 
 
@@ -184,10 +204,11 @@ def _together(*pieces: Any) -> tuple[Any, ...]:
 
 
 def _paired(source: Partitions, others: Partitions | dict[int, Any]) -> list[Any]:
-    pieces, pair = source.delayed(), dask.delayed(_together)
+    pieces = source.delayed()
     if isinstance(others, dict):
-        return [pair(pieces[k], _opaque(other)()) for k, other in others.items()]
-    return list(map(pair, pieces, others.delayed(), strict=True))
+        return [_beside(pieces[k], _together, _opaque(other)()) for k, other in others.items()]
+    pairs = zip(pieces, others.delayed(), strict=True)
+    return [_beside(piece, _together, other) for piece, other in pairs]
 
 
 def _runs(count: int, most: int) -> list[slice]:

@@ -130,6 +130,8 @@ def _check(specification: Specification) -> None:
         wrong, right = f"solver={_name(specification)!r}", "'auto', 'inducing' or 'vecchia'"
     elif specification.is_exact:
         return
+    elif _name(specification) == "vecchia":
+        wrong, right = "solver='vecchia' for this likelihood", "'auto' or 'inducing'"
     elif "variational" not in specification.likelihood.methods:
         wrong, right = repr(specification.likelihood), "another likelihood"
     elif specification.inference not in ("auto", "variational"):
