@@ -1,7 +1,6 @@
 """Fits on a Dask cluster of one-thread worker processes: speed-up, traffic, memory and accuracy."""
 
 import argparse
-import statistics
 import sys
 import tempfile
 import threading
@@ -9,6 +8,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -66,32 +66,38 @@ def evaluation(job, rows, parts):
     return lambda: evidence.with_gradient(theta + 0.01 * next(moves))
 
 
-def measured(function, repeats=3):
-    """The median seconds, and bytes between all processes."""
+def cost(function):
+    """Seconds, and bytes between all processes."""
+
+    def now():
+        return time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+
+    before = now()
     function()
-    results = []
-    for _ in range(repeats):
-        before = time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent
-        function()
-        after = time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent
-        results.append(np.subtract(after, before))
-    return [statistics.median(each) for each in zip(*results, strict=True)]
+    return np.subtract(now(), before)
+
+
+def measured(function):
+    function()
+    return cost(function)
 
 
 JOBS = {"table": 200_000, "counts": 60_000, "map": 400_000, "linear": 800_000}
 
 
 def speed_up(options):
-    times = {}
-    for count in (1, 2):
-        with workers(count):
-            for job in options.jobs:
-                times[job, count] = measured(evaluation(job, JOBS[job], 8))[0]
-    lines = [
-        [job, f"{JOBS[job]:,}", *map(figure, (one, two, one / two))]
-        for job in options.jobs
-        for one, two in [(times[job, 1], times[job, 2])]
-    ]
+    """The two clusters take turns, since a shared machine's speed drifts. The least time counts."""
+    lines = []
+    with workers(1) as alone, workers(2) as pair:
+        for job in options.jobs:
+            functions, times = {}, {alone: [], pair: []}
+            for client in [alone, pair] * 5:
+                with dask.config.set(scheduler=client):
+                    if client not in functions:
+                        functions[client] = evaluation(job, JOBS[job], 8)
+                    times[client].append(cost(functions[client])[0])
+            one, two = (min(each[1:]) for each in times.values())
+            lines.append([job, f"{JOBS[job]:,}", *map(figure, (one, two, one / two))])
     print_table(["Job", "Rows", "One worker, s", "Two, s", "Speed-up"], lines)
 
 
@@ -102,7 +108,7 @@ def traffic(options):
             for factor in (1 / 4, 1, 4):
                 rows = int(JOBS[job] * factor)
                 parts = 8 if job == "map" else int(16 * factor)
-                seconds, size = measured(evaluation(job, rows, parts), 1)
+                seconds, size = measured(evaluation(job, rows, parts))
                 lines.append([job, f"{rows:,}", parts, figure(seconds), figure(size / 1e6)])
     print_table(["Job", "Rows", "Partitions", "An iteration, s", "MB sent"], lines)
 
@@ -114,7 +120,7 @@ def overhead(options):
     whole._HELD_SHARE, lines = 0, []
     with workers(2):
         for parts in (100, 400):
-            seconds = measured(evaluation("table", 40_000, parts), 1)[0]
+            seconds = measured(evaluation("table", 40_000, parts))[0]
             lines.append([parts, figure(seconds), figure(500 * seconds / parts)])
     print_table(["Partitions", "An iteration, s", "A partition and pass, ms"], lines)
 
@@ -200,10 +206,10 @@ def main():
     parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--jobs", nargs="*", choices=JOBS, default=list(JOBS))
     parser.add_argument("--limit", type=float, default=700, help="MB for each worker")
-    parser.add_argument("--times", type=float, default=3, help="the set's size, in all limits")
+    parser.add_argument("--times", type=float, default=2.42, help="the set's floats, in all limits")
     parser.add_argument("--columns", type=int, default=40, help="of the large set; 2 is a map")
     parser.add_argument("--data", help="the folder of public data, for `accuracy`")
-    parser.add_argument("--sets", nargs="*", default=["heaton_satellite", "kin40k", "protein"])
+    parser.add_argument("--sets", nargs="*", default=["heaton_satellite", "kin40k"])
     options = parser.parse_args()
     print(f"{processor()}\n")
     for name in options.only:
