@@ -20,7 +20,7 @@ from covary.partitioned.whole import Whole
 from covary.solvers import Inducing, Solver, Vecchia
 from covary.solvers.base import Posterior
 
-_FEWEST_IN_A_TILE = 2000  # rows
+_FEWEST_IN_A_TILE, _MOST_IN_A_TILE = 2000, 125_000  # rows, whose neighbours take 124 bytes each
 _SAMPLED_A_TILE = 16
 
 
@@ -67,7 +67,8 @@ class PartitionedEvidence(Evidence):
         whole = self.whole
         source, sample = whole.require_source(), whole.sample
         if not whole.layout:
-            most = min(whole.size, whole.count // _FEWEST_IN_A_TILE, len(sample) // _SAMPLED_A_TILE)
+            wanted = max(whole.size, whole.count // _MOST_IN_A_TILE)
+            most = min(wanted, whole.count // _FEWEST_IN_A_TILE, len(sample) // _SAMPLED_A_TILE)
             whole.layout = Layout.of(process, sample.X, whole.count, max(most, 1))
         if not whole.tiling:
             whole.tiling = Tiling.of(whole.layout, source, whole.seed, self.copies_once)

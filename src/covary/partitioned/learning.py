@@ -49,7 +49,8 @@ def with_normal_noise(
             if recipe.choose_structure:
                 mode = structure.with_detail(structure.with_idle_term_at_work(mode, objective))
             mode = follow(mode)
-    found = _with_enough_points(mode, whole, "vecchia") if asked == "auto" else None
+    source = _SAMPLE if isinstance(learner, Patches) else "vecchia"
+    found = _with_enough_points(mode, whole, source) if asked == "auto" else None
     return found or solver_choice.final_choice(asked, mode, rescale)
 
 
