@@ -20,7 +20,7 @@ from covary.models.classifier import GPClassifier
 from covary.models.deep import DeepGPRegressor
 from covary.models.estimator import Estimator
 from covary.models.linear import BayesianLinearRegression
-from covary.models.on_dask import by_partition
+from covary.models.on_dask import by_partition, is_dask
 from covary.models.regressor import GPRegressor
 from covary.models.scoring import Scoring
 from covary.models.tabulating import class_columns
@@ -81,7 +81,7 @@ class ByGroup(Scoring, Estimator):
         """The keywords are those of the model's `fit`. A Dask frame stays on its workers."""
         facts = {"noise": noise, "exposure": exposure, "trials": trials, "censored": censored}
         given = {"y": y} | {name: value for name, value in facts.items() if value is not None}
-        if hasattr(X, "to_delayed"):
+        if is_dask(X):
             from covary.models.on_dask.groups import fit_groups
 
             by = self._checked_by(groups.named_table(X._meta))

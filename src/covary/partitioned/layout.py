@@ -14,10 +14,10 @@ from scipy.optimize import brentq
 
 from covary.inference.process import Process
 from covary.numerics import Array, Indices
+from covary.solvers.vecchia.graph import MAP_LIKE
 
 _LEAST_BORDER = 5000  # rows
 _BORDER_ON_A_MAP, _BORDER = 0.3, 1.0  # as shares of a box's own rows
-_MAP_LIKE = 3  # coordinates
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Layout:
         places = coordinates(process, sample)
         everywhere = np.full(len(places), np.inf)
         low, high = map(np.array, zip(*_cut(places, -everywhere, everywhere, most), strict=True))
-        share = _BORDER_ON_A_MAP if len(places) <= _MAP_LIKE else _BORDER
+        share = _BORDER_ON_A_MAP if len(places) <= MAP_LIKE else _BORDER
         wanted = max(share / len(low), _LEAST_BORDER / rows) * places.shape[1]
         reach = [_reach(_remoteness(places, *box), wanted) for box in zip(low, high, strict=True)]
         return cls(process, low, high, np.array(reach))

@@ -19,7 +19,7 @@ def by_partition[Method: Callable[..., Any]](method: Method) -> Method:
 
     @wraps(method)
     def dispatch(model: Any, X: Any, *options: Any, **keywords: Any) -> Any:
-        if not hasattr(X, "to_delayed"):
+        if not is_dask(X):
             return method(model, X, *options, **keywords)
         from covary.models.on_dask.predicting import lazily
 

@@ -13,7 +13,7 @@ from covary.numerics.threads import blocks
 _THINNING = 5  # each coarser level of neighbours is drawn from this many times fewer rows
 _CROWD = 30
 _LEAN = 0.37  # how far off the crowd's centre may be, as a share of its reach
-_MAP_LIKE = 3  # coordinates
+MAP_LIKE = 3  # coordinates
 
 
 class Graph:
@@ -49,7 +49,7 @@ class Graph:
 
     @property
     def is_map(self) -> bool:
-        return len(embed(self.axes, self.X[:, :1])) <= _MAP_LIKE
+        return len(embed(self.axes, self.X[:, :1])) <= MAP_LIKE
 
     def in_gaps(self, X: Array) -> Mask:
         """Which new points of a map are in a gap or at its rim: the nearest row is almost as far
